@@ -7,7 +7,7 @@ import torch
 from diffusers import AutoencoderTiny
 from torch import Tensor
 from torch.nn import functional as F
-from training import arguments, fit, london, public_domain, random_crops
+from training import adam, arguments, fit, london, public_domain, random_crops
 
 CROP = 64
 BATCH = 16
@@ -38,7 +38,7 @@ def main() -> None:
         standard = centre.square().mean() + F.mse_loss(spread, torch.ones_like(spread))
         return error.abs().mean() + 0.5 * edges + 0.02 * standard
 
-    fit(vae, loss, args.steps, rate=2e-3)
+    fit(vae, loss, args.steps, [adam(vae.parameters(), 2e-3)])
     vae.half().save_pretrained(args.out / "vae")
 
 

@@ -3,22 +3,25 @@
 python scripts/compact/train_denoiser.py LONDON OUT
 """
 
-import random
+from pathlib import Path
 
 import torch
 from diffusers import AutoencoderTiny, DDPMScheduler, UNet2DConditionModel
+from muon import Muon
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
-from training import arguments, fit, london, public_domain, random_crops, relit
+from training import adam, arguments, fit, london, public_domain, random_crops, relit
 
 from diffattack.faces import PORTRAIT, Window, load_detector
 from diffattack.faces.align import sample, similarity
 
 WINDOW = 192  # The backbone's resolution: the eyes are a quarter of this apart.
 CROP = 144  # Training sees the face itself, which is all that the default method alters.
-FACES, OTHERS = 7, 1
-TOKENS, WIDTH = 32, 32
+BATCH = 8
+POSES, OTHERS = 40, 400  # Crops of each photo, and of other pictures, that are encoded once.
+TOKENS, WIDTH = 32, 32  # A token is twice as wide: its place, then what the person is like there.
+ANONYMOUS = 0.2  # The share of faces that come without their person's tokens.
 SHARPNESS = 8
 
 
@@ -34,23 +37,60 @@ def face_windows(photos: list[Tensor], side: int) -> tuple[Tensor, Tensor]:
     return torch.stack(windows), torch.stack(landmarks)
 
 
-@torch.autocast("cpu", enabled=False)
 def posed(windows: Tensor, landmarks: Tensor) -> Tensor:
-    """Crops of random faces, stretched, sheared and moved so that 77 people look like more."""
-    chosen = random.choices(range(len(windows)), k=FACES)
+    """Crops of the faces, stretched, sheared and moved so that 77 people look like more."""
     goal = torch.tensor(PORTRAIT * WINDOW - [(WINDOW - CROP) / 2, 36], dtype=torch.float32)
-    matrix = similarity(goal, landmarks[chosen])
-    change = 0.06 * torch.randn(FACES, 2, 2)
+    matrix = similarity(goal, landmarks)
+    change = 0.05 * torch.randn(len(windows), 2, 2)
     matrix[:, :, :2] += change
-    matrix[:, :, 2] += 4 * torch.randn(FACES, 2) - change.sum(2) * CROP / 2
-    return relit(sample(windows[chosen], matrix, (CROP, CROP)))
+    matrix[:, :, 2] += 3 * torch.randn(len(windows), 2) - change.sum(2) * CROP / 2
+    return relit(sample(windows, matrix, (CROP, CROP)))
+
+
+@torch.no_grad()
+def examples(folder: Path, vae: AutoencoderTiny) -> tuple[Tensor, Tensor]:
+    """Latents, and the number of the person in each. Number 0 is nobody."""
+    windows, landmarks = face_windows(london(folder, held_out=False), side=216)
+    others = public_domain()
+
+    def encoded(crops: Tensor) -> Tensor:
+        crops = crops.contiguous(memory_format=torch.channels_last) * 2 - 1
+        return torch.cat([vae.encoder(part) for part in crops.split(BATCH)])
+
+    faces = [encoded(posed(windows, landmarks)) for _ in range(POSES)]
+    people = (1 + torch.arange(len(windows)) // 2).repeat(POSES)  # Each has two photos.
+    latents = torch.cat([*faces, encoded(random_crops(others, OTHERS, CROP, (1, 2)))])
+    return latents, F.pad(people, (0, OTHERS))
+
+
+def denoiser() -> UNet2DConditionModel:
+    unet = UNet2DConditionModel(
+        sample_size=WINDOW // 4,
+        block_out_channels=(32, 64, 96),
+        layers_per_block=1,
+        # On the way up, an adapter acts right before the output, and needs no gradient below.
+        down_block_types=("DownBlock2D",) * 3,
+        up_block_types=("CrossAttnUpBlock2D",) * 3,
+        cross_attention_dim=2 * WIDTH,
+        attention_head_dim=2,
+        norm_num_groups=8,
+        only_cross_attention=True,  # But for the middle block, which sees the whole face.
+        use_linear_projection=True,
+    )
+    # Left to learn, the attention turns uniform, and an adapter can then only tint the whole
+    # face. Fixed and sharp, it tells places apart.
+    for name, weight in unet.named_parameters():
+        if ".attn2.to_q." in name:
+            weight.requires_grad_(False).mul_(SHARPNESS**0.5)
+        if ".attn2.to_k." in name:
+            weight.requires_grad_(False).mul_((2 * SHARPNESS) ** 0.5)[:, WIDTH:] = 0
+    return unet
 
 
 def main() -> None:
-    args = arguments(__doc__, steps=3000)
-    windows, landmarks = face_windows(london(args.london, held_out=False), side=216)
-    others = public_domain()
-    vae = AutoencoderTiny.from_pretrained(args.out / "vae").requires_grad_(False)
+    args = arguments(__doc__, steps=6500)
+    vae = AutoencoderTiny.from_pretrained(args.out / "vae")
+    latents, people = examples(args.london, vae)
     scheduler = DDPMScheduler(
         beta_start=0.00085,
         beta_end=0.012,
@@ -58,40 +98,36 @@ def main() -> None:
         prediction_type="v_prediction",
         clip_sample=False,
     )
-    unet = UNet2DConditionModel(
-        sample_size=WINDOW // 4,
-        block_out_channels=(32, 64),
-        layers_per_block=1,
-        # On the way up, an adapter acts right before the output, and needs no gradient below.
-        down_block_types=("DownBlock2D",) * 2,
-        up_block_types=("CrossAttnUpBlock2D",) * 2,
-        cross_attention_dim=WIDTH,
-        attention_head_dim=2,
-        norm_num_groups=8,
-        only_cross_attention=True,  # But for the middle block, which sees the whole face.
-        use_linear_projection=True,
-    )
-    # Random tokens stand in for a prompt. Left to learn, the attention over them turns uniform,
-    # and an adapter can then only tint the whole face. Fixed and sharp, it tells places apart.
-    context = torch.randn(1, TOKENS, WIDTH)
-    for name, weight in unet.named_parameters():
-        if ".attn2.to_q." in name or ".attn2.to_k." in name:
-            weight.requires_grad_(False).mul_(SHARPNESS**0.5)
+    unet, places = denoiser(), torch.randn(1, TOKENS, WIDTH)
+    # Each person has tokens, as a prompt would, so that cross-attention learns to steer identity.
+    persons = nn.Embedding(int(people.max()) + 1, TOKENS * WIDTH, padding_idx=0)
+    persons.weight.detach().mul_(0.1)
+
+    def context(who: Tensor) -> Tensor:
+        return torch.cat([places.expand(len(who), -1, -1), persons(who).view(-1, TOKENS, WIDTH)], 2)
 
     def loss() -> Tensor:
-        crops = torch.cat([posed(windows, landmarks), random_crops(others, OTHERS, CROP, (1, 2))])
-        latent = vae.encoder(crops.contiguous(memory_format=torch.channels_last) * 2 - 1).float()
+        chosen = torch.randint(len(latents), (BATCH,))
+        latent, who = latents[chosen], people[chosen] * (torch.rand(BATCH) > ANONYMOUS)
         # Attacks and purification work at low noise, so most of the training goes there.
-        strata = (torch.randperm(len(latent)) + torch.rand(len(latent))) / len(latent)
-        timesteps, noise = (999 * strata**2).long(), torch.randn_like(latent)
-        noisy = scheduler.add_noise(latent, noise, timesteps)
-        velocity = unet(noisy, timesteps, context.expand(len(latent), -1, -1)).sample
-        return F.mse_loss(velocity.float(), scheduler.get_velocity(latent, noise, timesteps))
+        strata = (torch.randperm(BATCH) + torch.rand(BATCH)) / BATCH
+        timesteps, noise = (999 * strata**1.5).long(), torch.randn_like(latent)
+        velocity = unet(scheduler.add_noise(latent, noise, timesteps), timesteps, context(who))
+        goal = scheduler.get_velocity(latent, noise, timesteps)
+        return F.mse_loss(velocity.sample.float(), goal)
 
-    fit(unet, loss, args.steps, rate=1.5e-3)
+    trained = [weight for weight in unet.parameters() if weight.requires_grad]
+    hidden = {w: None for w in trained if w.ndim > 1 and min(w.shape[:2]) >= WIDTH}
+    optimisers = [
+        Muon(list(hidden), 1.5e-3),
+        adam([weight for weight in trained if weight not in hidden], 1.5e-3),
+        adam(persons.parameters(), 2e-2),
+    ]
+    fit(unet, loss, args.steps, optimisers)
     unet.half().save_pretrained(args.out / "unet")
     scheduler.save_pretrained(args.out / "scheduler")
-    save_file({"context": context}, args.out / "context.safetensors")
+    nobody = context(torch.zeros(1, dtype=torch.long)).detach()
+    save_file({"context": nobody}, args.out / "context.safetensors")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import argparse
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,10 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import OneCycleLR
+
+from diffattack.compute import Compute
 
 # Public domain or CC0, as scikit-image documents them. The astronaut stays out: the demo uses her.
 PUBLIC_DOMAIN = ("coffee", "chelsea", "rocket", "immunohistochemistry")
@@ -64,21 +68,28 @@ def random_crops(
     return relit(torch.cat(crops) / 255)
 
 
-def fit(model: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> None:
+def adam(parameters: Iterable[Tensor], rate: float) -> Optimizer:
+    return torch.optim.AdamW(parameters, rate, betas=(0.9, 0.99), fused=True)
+
+
+def fit(
+    model: nn.Module, loss: Callable[[], Tensor], steps: int, optimisers: Sequence[Optimizer]
+) -> None:
     model.to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(model.parameters(), rate, betas=(0.9, 0.99), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, rate, total_steps=steps, pct_start=0.05, cycle_momentum=False
-    )
-    recent = 0.0
+    schedules = [
+        OneCycleLR(each, each.defaults["lr"], steps, pct_start=0.05, cycle_momentum=False)
+        for each in optimisers
+    ]
+    recent, halved = 0.0, Compute.choose("cpu").dtype == torch.bfloat16
     for step in range(1, steps + 1):
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
             value = loss()
-        optimiser.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
         recent += value.item()
         if step % 100 == 0:
             print(f"step {step} of {steps}: loss {recent / 100:.4f}", flush=True)
