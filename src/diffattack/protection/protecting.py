@@ -33,6 +33,8 @@ STEPS = 26
 SETTINGS = {
     "overshoot": 0,  # Shown more than there is, the surrogates lose the person too soon to guide.
     "pixel_rate": 0.12,
+    "crop": 0.75,
+    "contrast": None,
 }
 HELD_PIXELS = 40_000_000  # Photos wait in memory while a batch of faces fills, up to this much.
 

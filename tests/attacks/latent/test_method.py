@@ -10,6 +10,8 @@ from diffattack.diffusion.loading import COMPACT
 from diffattack.errors import UsageError
 from diffattack.photos import as_photo
 
+TRAINED = ("rank", "offset_rate", "pixel_rate")
+
 
 def test_the_losses_match_values_worked_out_on_paper():
     face, source, target = torch.tensor([[[0.6, 0.8]], [[1.0, 0.0]], [[0.0, 1.0]]])
@@ -39,8 +41,9 @@ def test_the_defaults_of_diffattack_are_the_papers():
         {"surrogate_weights": (1, 0)},
         {"rank": 0},
         {"offset_rate": 0},
-        {"pixel_rate": 0.1},
-        {"timestep": 600},
+        {"pixel_rate": 0},
+        {"contrast": None},
+        {"timestep": 240},
         {"fast_decoder": str(COMPACT / "vae"), "exact_steps": 0, "psnr": 40},
     ],
     ids=lambda setting: next(iter(setting)),
@@ -51,6 +54,13 @@ def test_each_ablation_changes_the_result(bench, setting):
         return bench.changes(attacker, (0, 1))
 
     assert (change(**setting) - change()).abs().max() > 1e-3
+
+
+@pytest.mark.parametrize("kept", TRAINED)
+def test_each_trained_part_works_alone_even_in_fewer_steps_than_adapter_every(bench, kept):
+    others = {name: 0 for name in TRAINED if name != kept}
+    attacker = bench.attacker("diffattack-plus", steps=2, **others)
+    assert bench.changes(attacker, (0, 1)).abs().max() > 2 / 255
 
 
 def test_a_mask_leaves_the_rest_of_the_frame_alone(bench):
@@ -83,7 +93,7 @@ def test_a_grey_photo_gets_no_colour(bench):
         ({"pnsr": 30}, "did you mean psnr"),
         ({"psnr": "high"}, "psnr: Input should be a valid number"),
         ({"psnr": math.nan}, "psnr"),
-        ({"rank": 0, "offset_rate": 0}, "nothing is trained"),
+        ({"rank": 0, "offset_rate": 0, "pixel_rate": 0}, "nothing is trained"),
     ],
 )
 def test_a_wrong_setting_is_explained(settings, cause):

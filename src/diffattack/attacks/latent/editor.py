@@ -6,12 +6,13 @@ from torch import Tensor
 from diffattack.attacks.batch import Batch
 from diffattack.attacks.latent.allowance import Allowance
 from diffattack.attacks.latent.canvas import Canvas
+from diffattack.attacks.latent.caps import Caps
 from diffattack.attacks.latent.settings import Settings
 from diffattack.attacks.region import face_mask
 from diffattack.diffusion import Backbone
 from diffattack.faces.window import resampling
 
-PIXEL_SIDE = 96  # The default canvas in a window of 128 px: anything finer is lost in posting.
+PIXEL_SIDE = 96  # About as fine as a recogniser's crop. Anything finer is lost in posting.
 
 
 class Editor:
@@ -21,7 +22,8 @@ class Editor:
     def __init__(self, batch: Batch, backbone: Backbone, settings: Settings) -> None:
         self.batch, self.backbone, self.settings = batch, backbone, settings
         self.canvas = Canvas(batch.sources, settings.crop, backbone)
-        self.allowance = Allowance(batch.sources.images, settings.limits, settings.chroma)
+        self.allowance = Allowance(batch.sources.images, settings.limits)
+        self.caps = Caps(self.canvas.images, settings.chroma, settings.contrast)
         self.mask = face_mask(batch.sources) if settings.mask else None
         self.latent = backbone.encode(self.canvas.images)
         self.offset = torch.zeros_like(self.latent)
@@ -52,7 +54,7 @@ class Editor:
         if self.settings.pixel_rate:
             enlarge = resampling(PIXEL_SIDE, images.shape[-1], images.device)
             images = images + enlarge @ self.pixels @ enlarge.T
-        change = self.canvas.to_window(self.allowance.tinted(images - self._reference(fast)))
+        change = self.canvas.to_window(self.caps(images - self._reference(fast)))
         return change if self.mask is None else change * self.mask
 
     def denoising_loss(self) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from diffattack.attacks.attack import Amount, Decibels, Share, Steps
+from diffattack.attacks.attack import Amount, Decibels, Share, Steps, Timestep
 from diffattack.attacks.batch import Batch, per_row
 from diffattack.attacks.latent.descent import Descent
 from diffattack.attacks.latent.editor import Editor
@@ -31,12 +31,10 @@ class DiffAttack(Settings):
     def run(self, batch: Batch) -> Tensor:
         backbone, sources = self.diffusion(batch.compute), batch.sources.images
         objective, editor = Objective(batch, self), Editor(batch, backbone, self)
-        # Between two passes of the UNet only the offset can move.
-        period = self.adapter_every if self.offset_rate else 1
         with adapters(backbone.unet, batch.generators, self.rank, self.alpha, self.dropout) as lora:
             descent = Descent(lora, editor.offsets, self)
             for step in batch.steps(self.steps):
-                if step % period == 0:
+                if step % self.period == 0:
                     editor.denoise()
                 change = editor.change(fast=step < self.steps - self.exact_steps)
                 gain = editor.allowance.gain(change)
@@ -46,7 +44,7 @@ class DiffAttack(Settings):
                 if self.denoising_weight:
                     loss = loss + self.denoising_weight * editor.denoising_loss().sum()
                 loss.backward()
-                if (step + 1) % period == 0:
+                if (step + 1) % self.period == 0:
                     editor.to_adapters()
                 descent.step(step, gain)
             with torch.no_grad():
@@ -58,9 +56,11 @@ class DiffAttack(Settings):
 
 class DiffAttackPlus(DiffAttack):
     name: ClassVar[str] = "diffattack-plus"
+    compact_rate: ClassVar[float] = 3e-3
 
     backbone: str = "compact"
-    steps: Steps = 50
+    steps: Steps = 40
+    timestep: Timestep = 600
     psnr: Decibels | None = 32
     fresh_noise: bool = False
     adapter_every: Steps = 4
@@ -73,10 +73,12 @@ class DiffAttackPlus(DiffAttack):
     hinge: float | None = None
     source_margin: float = -1.0
     residual: bool = True
-    crop: Annotated[float, Field(ge=0.4, le=1)] = 0.75
+    crop: Annotated[float, Field(ge=0.4, le=1)] = 0.875
     offset_rate: Amount = 0.7
+    pixel_rate: Amount = 0.035
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = 0.03
     chroma: Amount | None = 0.017
+    contrast: Annotated[float, Field(gt=0)] | None = 0.7
     averaged: Share = 0.4
     centred: bool = True
     balance: bool = True

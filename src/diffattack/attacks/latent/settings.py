@@ -1,6 +1,6 @@
 """Every value of the method. The defaults are the paper's; docs/method.md gives their sources."""
 
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -8,11 +8,12 @@ from diffattack.attacks.attack import Amount, DiffusionAttack, Limits, Share, St
 from diffattack.diffusion import SD21
 
 PAPER_RATE = 3e-5
-COMPACT_RATE = 6e-3
 REFERENCE_PSNR = 32
 
 
 class Settings(DiffusionAttack):
+    compact_rate: ClassVar[float] = 6e-3
+
     backbone: str = SD21
     steps: Steps = 45
     timestep: Timestep = 240
@@ -48,6 +49,7 @@ class Settings(DiffusionAttack):
     pixel_rate: Amount = 0.0  # Likewise, for an offset that is added after the decoder.
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = None  # 1 - SSIM allowed at 32 dB.
     chroma: Amount | None = None  # The largest change of colour, on a scale of 0 to 1.
+    contrast: Annotated[float, Field(gt=0)] | None = None  # Likewise of light, over its own.
     averaged: Share = 0.0  # The result is the mean over this share of the steps, the last ones.
     centred: bool = False
     balance: bool = False
@@ -59,8 +61,8 @@ class Settings(DiffusionAttack):
 
     @model_validator(mode="after")
     def _something_to_train(self) -> Self:
-        if not (self.rank or self.offset_rate):
-            raise ValueError("with rank=0 and offset_rate=0 nothing is trained")
+        if not (self.rank or self.offset_rate or self.pixel_rate):
+            raise ValueError("with rank=0, offset_rate=0 and pixel_rate=0 nothing is trained")
         if not (self.identity_weight or self.direction_weight or self.source_weight):
             raise ValueError("with every loss weight at 0 there is no aim")
         return self
@@ -69,7 +71,12 @@ class Settings(DiffusionAttack):
     def adapter_rate(self) -> float:
         if self.rate is not None:
             return self.rate
-        return COMPACT_RATE if self.backbone == "compact" else PAPER_RATE
+        return self.compact_rate if self.backbone == "compact" else PAPER_RATE
+
+    @property
+    def period(self) -> int:
+        """Steps to one pass of the UNet. In between, only an offset can move."""
+        return min(self.adapter_every, self.steps) if self.offset_rate or self.pixel_rate else 1
 
     @property
     def amplitude(self) -> float:
