@@ -15,6 +15,8 @@ class Caps:
         self.room = None if contrast is None else contrast * (self._light(images) + BLACK)
 
     def __call__(self, change: Tensor) -> Tensor:
+        if self.chroma is None and self.room is None:
+            return change
         light = self._light(change)
         if self.chroma is not None:  # A grey photo gets no colour at all.
             colour = (change - light) / 2
