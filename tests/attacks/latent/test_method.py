@@ -57,10 +57,18 @@ def test_each_ablation_changes_the_result(bench, setting):
 
 
 @pytest.mark.parametrize("kept", TRAINED)
-def test_each_trained_part_works_alone_even_in_fewer_steps_than_adapter_every(bench, kept):
+def test_each_trained_part_works_alone(bench, kept):
     others = {name: 0 for name in TRAINED if name != kept}
     attacker = bench.attacker("diffattack-plus", steps=2, **others)
     assert bench.changes(attacker, (0, 1)).abs().max() > 2 / 255
+
+
+def test_the_adapters_learn_in_fewer_steps_than_adapter_every(bench):
+    def change(**settings):
+        attacker = bench.attacker("diffattack-plus", steps=2, adapter_every=4, **settings)
+        return bench.changes(attacker, (0, 1))
+
+    assert (change() - change(rate=0)).abs().max() > 1e-3
 
 
 def test_a_mask_leaves_the_rest_of_the_frame_alone(bench):
