@@ -17,7 +17,7 @@ from diffattack.faces import PORTRAIT, Window, load_detector
 from diffattack.faces.align import sample, similarity
 
 WINDOW = 192  # The backbone's resolution: the eyes are a quarter of this apart.
-CROP = 144  # Training sees the face itself, which is all that the default method alters.
+CROP = 144  # Training sees the face itself, where most of a change lies.
 BATCH = 8
 POSES, OTHERS = 40, 400  # Crops of each photo, and of other pictures, that are encoded once.
 TOKENS, WIDTH = 32, 32  # A token is twice as wide: its place, then what the person is like there.
@@ -109,7 +109,7 @@ def main() -> None:
     def loss() -> Tensor:
         chosen = torch.randint(len(latents), (BATCH,))
         latent, who = latents[chosen], people[chosen] * (torch.rand(BATCH) > ANONYMOUS)
-        # Attacks and purification work at low noise, so most of the training goes there.
+        # No method works at the highest noise by default, so less of the training goes there.
         strata = (torch.randperm(BATCH) + torch.rand(BATCH)) / BATCH
         timesteps, noise = (999 * strata**1.5).long(), torch.randn_like(latent)
         velocity = unet(scheduler.add_noise(latent, noise, timesteps), timesteps, context(who))
