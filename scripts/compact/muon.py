@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from diffattack.diffusion.orthogonal import orthogonal
+
 MOMENTUM, DECAY = 0.95, 0.05
-QUINTIC = (3.4445, -4.7750, 2.0315)  # Five rounds of it bring each singular value near 1.
 
 
 class Muon(torch.optim.Optimizer):
@@ -24,13 +25,3 @@ class Muon(torch.optim.Optimizer):
             direction = gradient.lerp(velocity.lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
             update = orthogonal(direction).reshape(weight.shape) * 0.2 * max(gradient.shape) ** 0.5
             weight.mul_(1 - group["lr"] * DECAY).sub_(update, alpha=group["lr"])
-
-
-def orthogonal(matrix: Tensor) -> Tensor:
-    if len(matrix) > matrix.shape[1]:
-        return orthogonal(matrix.T).T
-    matrix, (linear, cubic, quintic) = matrix / (matrix.norm() + 1e-12), QUINTIC
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
-    return matrix

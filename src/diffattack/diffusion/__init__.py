@@ -8,13 +8,11 @@ from diffattack.diffusion.loading import (
     load_backbone,
     shared_backbone,
 )
-from diffattack.diffusion.lora import adapters
 
 __all__ = [
     "PROMPT",
     "SD21",
     "Backbone",
-    "adapters",
     "backbone_digest",
     "load_backbone",
     "shared_backbone",

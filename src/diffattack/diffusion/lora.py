@@ -1,13 +1,17 @@
 """Low-rank adapters (Eq. 3.4), one for each row of a batch, so that pairs train side by side."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 
-PROJECTIONS = ("to_q", "to_k", "to_v", "to_out.0")
+LAYERS = {
+    "cross-attention": ("attn2.to_q", "attn2.to_k", "attn2.to_v", "attn2.to_out.0"),
+    "feed-forward": ("proj_in", "ff.net.2", "proj_out"),
+}
+DAMPING = 0.003  # Of the inputs' mean power. What is fainter than that is not amplified.
 
 
 class RowLoRA(nn.Module):
@@ -41,20 +45,52 @@ class RowLoRA(nn.Module):
         return torch.baddbmm(self.base(x), low_rank, self.up.to(x.dtype), alpha=scale)
 
 
+class WhitenedLoRA(RowLoRA):
+    """A is fixed by the first input, so that `A x` is uncorrelated, at the size of `base(x)`.
+
+    A gradient step on B then moves the output by the closest thing to its gradient that the
+    picture's features can express. Unwhitened, a few strong features take nearly all of each step.
+    """
+
+    def __init__(
+        self, base: nn.Linear, generators: Sequence[torch.Generator], rank: int, dropout: float
+    ) -> None:
+        rank = min(rank, base.in_features)
+        super().__init__(base, generators, rank, rank, dropout)
+        self.down.requires_grad_(False)
+        self.whitened = False
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.whitened:
+            self._whiten(x)
+        return super().forward(x)
+
+    @torch.no_grad()
+    def _whiten(self, x: Tensor) -> None:
+        down, inputs = torch.linalg.qr(self.down).Q, x.float()
+        features, rank = inputs @ down, down.shape[-1]
+        floor = DAMPING * inputs.square().mean((1, 2), keepdim=True) + 1e-12
+        covariance = features.mT @ features / x.shape[1] + floor * torch.eye(rank, device=x.device)
+        root = torch.linalg.cholesky_ex(covariance, upper=True).L
+        size = (self.base(x).float().square().mean((1, 2), keepdim=True) / rank).sqrt()
+        self.down.copy_(torch.linalg.solve_triangular(root, down, upper=True, left=False) * size)
+        self.whitened = True
+
+
 @contextmanager
 def adapters(
-    unet: nn.Module, generators: Sequence[torch.Generator], rank: int, alpha: float, dropout: float
-) -> Iterator[list[nn.Parameter]]:
-    """Adapt the cross-attention for the length of the block. No adapter outlives it."""
+    unet: nn.Module, endings: tuple[str, ...], adapt: Callable[[nn.Linear], RowLoRA]
+) -> Iterator[list[Tensor]]:
+    """Adapt the layers whose names end so, for the length of the block. Gives what to train."""
     layers = {
-        name: RowLoRA(layer, generators, rank, alpha, dropout)
+        name: adapt(layer)
         for name, layer in unet.named_modules()
-        if rank and isinstance(layer, nn.Linear) and name.partition(".attn2.")[2] in PROJECTIONS
+        if isinstance(layer, nn.Linear) and name.endswith(endings)
     }
     try:
         for name, layer in layers.items():
             unet.set_submodule(name, layer)
-        yield [matrix for layer in layers.values() for matrix in (layer.down, layer.up)]
+        yield [m for layer in layers.values() for m in (layer.down, layer.up) if m.requires_grad]
     finally:
         for name, layer in layers.items():
             unet.set_submodule(name, layer.base)

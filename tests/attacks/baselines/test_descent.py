@@ -5,8 +5,8 @@ from scipy.ndimage import gaussian_filter
 from torch import nn
 
 from diffattack.attacks.baselines import MIFGSM, PGD, TIDIM, TIPIM
-from diffattack.attacks.baselines.descent import gaussian
 from diffattack.attacks.baselines.diversity import CROP, resized_and_padded
+from diffattack.attacks.smoothing import gaussian
 
 
 class Verifier(nn.Module):

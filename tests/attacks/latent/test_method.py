@@ -10,7 +10,7 @@ from diffattack.diffusion.loading import COMPACT
 from diffattack.errors import UsageError
 from diffattack.photos import as_photo
 
-TRAINED = ("rank", "offset_rate", "pixel_rate")
+TRAINED = {"rank": 64, "offset_rate": 0.7, "pixel_rate": 0.035}
 
 
 def test_the_losses_match_values_worked_out_on_paper():
@@ -40,7 +40,11 @@ def test_the_defaults_of_diffattack_are_the_papers():
         {"denoising_weight": 1e3},
         {"surrogate_weights": (1, 0)},
         {"rank": 0},
-        {"offset_rate": 0},
+        {"offset_rate": 0.7},
+        {"whiten": False},
+        {"layers": "cross-attention"},
+        {"noise": 1},
+        {"lines": None},
         {"pixel_rate": 0},
         {"contrast": None},
         {"timestep": 240},
@@ -50,7 +54,7 @@ def test_the_defaults_of_diffattack_are_the_papers():
 )
 def test_each_ablation_changes_the_result(bench, setting):
     def change(**settings):
-        attacker = bench.attacker("diffattack-plus", steps=3, adapter_every=1, **settings)
+        attacker = bench.attacker("diffattack-plus", steps=3, **settings)
         return bench.changes(attacker, (0, 1))
 
     assert (change(**setting) - change()).abs().max() > 1e-3
@@ -58,15 +62,16 @@ def test_each_ablation_changes_the_result(bench, setting):
 
 @pytest.mark.parametrize("kept", TRAINED)
 def test_each_trained_part_works_alone(bench, kept):
-    others = {name: 0 for name in TRAINED if name != kept}
-    attacker = bench.attacker("diffattack-plus", steps=2, **others)
+    alone = dict.fromkeys(TRAINED, 0) | {kept: TRAINED[kept]}
+    attacker = bench.attacker("diffattack-plus", steps=2, **alone)
     assert bench.changes(attacker, (0, 1)).abs().max() > 2 / 255
 
 
-def test_the_adapters_learn_in_fewer_steps_than_adapter_every(bench):
+@pytest.mark.parametrize("whiten", [True, False])
+def test_the_adapters_learn_from_a_last_period_that_is_cut_short(bench, whiten):
     def change(**settings):
-        attacker = bench.attacker("diffattack-plus", steps=2, adapter_every=4, **settings)
-        return bench.changes(attacker, (0, 1))
+        settings |= {"steps": 2, "adapter_every": 4, "whiten": whiten}
+        return bench.changes(bench.attacker("diffattack-plus", **settings), (0, 1))
 
     assert (change() - change(rate=0)).abs().max() > 1e-3
 
@@ -101,6 +106,7 @@ def test_a_grey_photo_gets_no_colour(bench):
         ({"pnsr": 30}, "did you mean psnr"),
         ({"psnr": "high"}, "psnr: Input should be a valid number"),
         ({"psnr": math.nan}, "psnr"),
+        ({"layers": "all"}, "'cross-attention' or 'feed-forward'"),
         ({"rank": 0, "offset_rate": 0, "pixel_rate": 0}, "nothing is trained"),
     ],
 )

@@ -11,6 +11,7 @@ from diffattack.attacks.attack import Amount, Attack, Levels, Limits, Share, Ste
 from diffattack.attacks.baselines.diversity import resized_and_padded, warped
 from diffattack.attacks.baselines.likeness import Likeness
 from diffattack.attacks.batch import Batch, Portraits, per_row, unit_rows
+from diffattack.attacks.smoothing import gaussian
 
 
 class Descent(Attack):
@@ -102,12 +103,3 @@ class TIPIM(Descent):
     momentum: Share = 1
     warp: Share = 0.1
     source_weight: Amount = 1
-
-
-def gaussian(side: int, deviation: float, device: torch.device) -> Tensor:
-    """The symmetric matrix M for which `M @ image @ M` blurs a square image, padded with zeros."""
-    index = torch.arange(side, device=device)
-    distance = (index - index[:, None]).abs() / deviation
-    # The far tail would be denormal numbers, which are slow.
-    weights = (-0.5 * distance.square()).exp() * (distance <= 4)
-    return weights / weights[side // 2].sum()

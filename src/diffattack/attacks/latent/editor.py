@@ -23,7 +23,13 @@ class Editor:
         self.batch, self.backbone, self.settings = batch, backbone, settings
         self.canvas = Canvas(batch.sources, settings.crop, backbone)
         self.allowance = Allowance(batch.sources.images, settings.limits)
-        self.caps = Caps(self.canvas.images, settings.chroma, settings.contrast)
+        self.caps = Caps(
+            self.canvas.images,
+            backbone.resolution,
+            settings.chroma,
+            settings.contrast,
+            settings.lines,
+        )
         self.mask = face_mask(batch.sources) if settings.mask else None
         self.latent = backbone.encode(self.canvas.images)
         self.offset = torch.zeros_like(self.latent)
@@ -64,7 +70,7 @@ class Editor:
 
     def _denoised(self) -> Tensor:
         timestep = self.settings.timestep
-        noisy = self.backbone.add_noise(self.latent, self.noise, timestep)
+        noisy = self.backbone.add_noise(self.latent, self.settings.noise * self.noise, timestep)
         return self.backbone.denoise(noisy, timestep)
 
     def _reference(self, fast: bool) -> Tensor:

@@ -1,19 +1,20 @@
 """The loop."""
 
+from contextlib import AbstractContextManager
 from typing import Annotated, ClassVar
 
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from diffattack.attacks.attack import Amount, Decibels, Share, Steps, Timestep
 from diffattack.attacks.batch import Batch, per_row
 from diffattack.attacks.latent.descent import Descent
 from diffattack.attacks.latent.editor import Editor
 from diffattack.attacks.latent.objective import Objective
-from diffattack.attacks.latent.settings import PAPER_RATE, Settings
+from diffattack.attacks.latent.settings import PAPER_RATE, Layers, Rank, Settings
 from diffattack.compute import Compute
-from diffattack.diffusion import adapters
+from diffattack.diffusion import Backbone, lora
 
 
 class DiffAttack(Settings):
@@ -31,8 +32,8 @@ class DiffAttack(Settings):
     def run(self, batch: Batch) -> Tensor:
         backbone, sources = self.diffusion(batch.compute), batch.sources.images
         objective, editor = Objective(batch, self), Editor(batch, backbone, self)
-        with adapters(backbone.unet, batch.generators, self.rank, self.alpha, self.dropout) as lora:
-            descent = Descent(lora, editor.offsets, self)
+        with self._adapters(backbone, batch) as matrices:
+            descent = Descent(matrices, editor.offsets, self)
             for step in batch.steps(self.steps):
                 if step % self.period == 0:
                     editor.denoise()
@@ -44,7 +45,7 @@ class DiffAttack(Settings):
                 if self.denoising_weight:
                     loss = loss + self.denoising_weight * editor.denoising_loss().sum()
                 loss.backward()
-                if (step + 1) % self.period == 0:
+                if (step + 1) % self.period == 0 or step + 1 == self.steps:
                     editor.to_adapters()
                 descent.step(step, gain)
             with torch.no_grad():
@@ -53,17 +54,27 @@ class DiffAttack(Settings):
                 gain = editor.allowance.gain(change, exact=True)
         return torch.addcmul(sources, change, per_row(gain, change)).clamp(0, 1)
 
+    def _adapters(self, backbone: Backbone, batch: Batch) -> AbstractContextManager[list[Tensor]]:
+        def adapt(layer: nn.Linear) -> lora.RowLoRA:
+            if self.whiten:
+                return lora.WhitenedLoRA(layer, batch.generators, self.rank, self.dropout)
+            return lora.RowLoRA(layer, batch.generators, self.rank, self.alpha, self.dropout)
+
+        return lora.adapters(backbone.unet, lora.LAYERS[self.layers] if self.rank else (), adapt)
+
 
 class DiffAttackPlus(DiffAttack):
     name: ClassVar[str] = "diffattack-plus"
-    compact_rate: ClassVar[float] = 3e-3
 
     backbone: str = "compact"
     steps: Steps = 40
-    timestep: Timestep = 600
+    timestep: Timestep = 700
     psnr: Decibels | None = 32
     fresh_noise: bool = False
-    adapter_every: Steps = 4
+    noise: Share = 0.0
+    layers: Layers = "feed-forward"
+    whiten: bool = True
+    rank: Rank = 64
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     decay_from: Share = 0.0
     final_rate: Share = 0.7
@@ -74,11 +85,11 @@ class DiffAttackPlus(DiffAttack):
     source_margin: float = -1.0
     residual: bool = True
     crop: Annotated[float, Field(ge=0.4, le=1)] = 0.875
-    offset_rate: Amount = 0.7
-    pixel_rate: Amount = 0.035
+    pixel_rate: Amount = 0.018
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = 0.03
-    chroma: Amount | None = 0.017
+    chroma: Amount | None = 0.0125
     contrast: Annotated[float, Field(gt=0)] | None = 0.7
+    lines: Amount | None = 1.7
     averaged: Share = 0.4
     centred: bool = True
     balance: bool = True

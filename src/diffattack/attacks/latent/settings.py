@@ -1,6 +1,6 @@
 """Every value of the method. The defaults are the paper's; docs/method.md gives their sources."""
 
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,20 +8,26 @@ from diffattack.attacks.attack import Amount, DiffusionAttack, Limits, Share, St
 from diffattack.diffusion import SD21
 
 PAPER_RATE = 3e-5
+COMPACT_RATE = 6e-3
+WHITENED_RATE = 0.18
 REFERENCE_PSNR = 32
+
+Layers = Literal["cross-attention", "feed-forward"]
+Rank = Annotated[int, Field(ge=0, le=256)]
 
 
 class Settings(DiffusionAttack):
-    compact_rate: ClassVar[float] = 6e-3
-
     backbone: str = SD21
     steps: Steps = 45
     timestep: Timestep = 240
+    noise: Share = 1.0  # Of what the schedule adds at `timestep`.
     fresh_noise: bool = True
     exact_steps: Annotated[int, Field(ge=0)] = 5  # The last ones, which skip `fast_decoder`.
 
     # The adapters. A rank of 0 leaves them out.
-    rank: Annotated[int, Field(ge=0, le=256)] = 16
+    layers: Layers = "cross-attention"
+    whiten: bool = False  # Then `alpha`, `weight_decay` and `clip` have no part.
+    rank: Rank = 16
     alpha: Amount = 64
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.08
     adapter_every: Steps = 1  # They are updated at every so many steps, by the summed gradient.
@@ -50,6 +56,7 @@ class Settings(DiffusionAttack):
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = None  # 1 - SSIM allowed at 32 dB.
     chroma: Amount | None = None  # The largest change of colour, on a scale of 0 to 1.
     contrast: Annotated[float, Field(gt=0)] | None = None  # Likewise of light, over its own.
+    lines: Amount | None = None  # Likewise of a fine line, over the photo's own edges there.
     averaged: Share = 0.0  # The result is the mean over this share of the steps, the last ones.
     centred: bool = False
     balance: bool = False
@@ -71,12 +78,14 @@ class Settings(DiffusionAttack):
     def adapter_rate(self) -> float:
         if self.rate is not None:
             return self.rate
-        return self.compact_rate if self.backbone == "compact" else PAPER_RATE
+        if self.whiten:
+            return WHITENED_RATE
+        return COMPACT_RATE if self.backbone == "compact" else PAPER_RATE
 
     @property
     def period(self) -> int:
         """Steps to one pass of the UNet. In between, only an offset can move."""
-        return min(self.adapter_every, self.steps) if self.offset_rate or self.pixel_rate else 1
+        return self.adapter_every if self.offset_rate or self.pixel_rate else 1
 
     @property
     def amplitude(self) -> float:
