@@ -29,12 +29,17 @@ LIMITS = (
     "No cloak holds against future models or against a person looking, and two altered photos "
     "of you may still match each other."
 )
-STEPS = 26
+STEPS = 20
 SETTINGS = {
     "overshoot": 0,  # Shown more than there is, the surrogates lose the person too soon to guide.
-    "pixel_rate": 0.12,
-    "crop": 0.75,
+    # A change this small needs less restraint to look right, and transfers better without it.
+    "offset_rate": 0.4,
+    "pixel_rate": 0.06,
+    "chroma": 0.017,
     "contrast": None,
+    "lines": None,
+    "crop": 0.75,
+    "adapter_every": 2,
 }
 HELD_PIXELS = 40_000_000  # Photos wait in memory while a batch of faces fills, up to this much.
 
