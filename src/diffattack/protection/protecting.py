@@ -32,14 +32,16 @@ LIMITS = (
 STEPS = 20
 SETTINGS = {
     "overshoot": 0,  # Shown more than there is, the surrogates lose the person too soon to guide.
-    # A change this small needs less restraint to look right, and transfers better without it.
+    "whiten": True,
+    "layers": "feed-forward",
+    "rank": 64,
+    "noise": 0,
+    "timestep": 700,
+    "adapter_every": 2,
     "offset_rate": 0.4,
     "pixel_rate": 0.06,
-    "chroma": 0.017,
-    "contrast": None,
-    "lines": None,
     "crop": 0.75,
-    "adapter_every": 2,
+    "contrast": None,
 }
 HELD_PIXELS = 40_000_000  # Photos wait in memory while a batch of faces fills, up to this much.
 

@@ -1,6 +1,6 @@
 """Every value of the method. The defaults are the paper's; docs/method.md gives their sources."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,15 +8,13 @@ from diffattack.attacks.attack import Amount, DiffusionAttack, Limits, Share, St
 from diffattack.diffusion import SD21
 
 PAPER_RATE = 3e-5
-COMPACT_RATE = 6e-3
 WHITENED_RATE = 0.18
 REFERENCE_PSNR = 32
 
-Layers = Literal["cross-attention", "feed-forward"]
-Rank = Annotated[int, Field(ge=0, le=256)]
-
 
 class Settings(DiffusionAttack):
+    compact_rate: ClassVar[float] = 6e-3
+
     backbone: str = SD21
     steps: Steps = 45
     timestep: Timestep = 240
@@ -25,9 +23,9 @@ class Settings(DiffusionAttack):
     exact_steps: Annotated[int, Field(ge=0)] = 5  # The last ones, which skip `fast_decoder`.
 
     # The adapters. A rank of 0 leaves them out.
-    layers: Layers = "cross-attention"
+    layers: Literal["cross-attention", "feed-forward"] = "cross-attention"
     whiten: bool = False  # Then `alpha`, `weight_decay` and `clip` have no part.
-    rank: Rank = 16
+    rank: Annotated[int, Field(ge=0, le=256)] = 16
     alpha: Amount = 64
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.08
     adapter_every: Steps = 1  # They are updated at every so many steps, by the summed gradient.
@@ -80,7 +78,7 @@ class Settings(DiffusionAttack):
             return self.rate
         if self.whiten:
             return WHITENED_RATE
-        return COMPACT_RATE if self.backbone == "compact" else PAPER_RATE
+        return self.compact_rate if self.backbone == "compact" else PAPER_RATE
 
     @property
     def period(self) -> int:
