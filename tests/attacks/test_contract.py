@@ -12,16 +12,25 @@ from diffattack.diffusion import load_backbone
 from diffattack.metrics.quality import psnr
 from diffattack.photos import as_photo
 
-pytestmark = pytest.mark.parametrize("name", METHODS)
+WHITENED = {"whiten": True, "layers": "feed-forward", "adapter_every": 1, "lines": 1.7}
+pytestmark = pytest.mark.parametrize(
+    ("name", "more"),
+    [*((name, {}) for name in METHODS), ("diffattack-plus", WHITENED)],
+    ids=[*METHODS, "whitened"],
+)
 DIFFUSION = [name for name, kind in METHODS.items() if issubclass(kind, DiffusionAttack)]
 
 
-def quick(name, steps=2, backbone="compact"):
-    return {"steps": steps} | ({"backbone": str(backbone)} if name in DIFFUSION else {})
+@pytest.fixture
+def quick(name, more):
+    def settings(steps=2, backbone="compact"):
+        return {"steps": steps} | ({"backbone": str(backbone)} if name in DIFFUSION else {}) | more
+
+    return settings
 
 
-def test_it_moves_towards_the_target_within_its_limits(bench, name):
-    attacker, photo = bench.attacker(name, **quick(name, 12)), as_photo(photo_of(0, 0))
+def test_it_moves_towards_the_target_within_its_limits(bench, name, quick):
+    attacker, photo = bench.attacker(name, **quick(12)), as_photo(photo_of(0, 0))
     shares = []
     edits = attacker.edits([bench.job(attacker, 0, 1, photos=2)], shares.append)
     limits = attacker.attack.limits
@@ -33,8 +42,8 @@ def test_it_moves_towards_the_target_within_its_limits(bench, name):
     assert shares[-1] == 1
 
 
-def test_a_row_depends_on_its_seed_and_on_no_other_row(bench, name):
-    attacker = bench.attacker(name, **quick(name))
+def test_a_row_depends_on_its_seed_and_on_no_other_row(bench, name, quick):
+    attacker = bench.attacker(name, **quick())
     first = bench.changes(attacker, (0, 1, 7), (2, 3, 8))
     torch.manual_seed(123)
     second = bench.changes(attacker, (0, 1, 7), (4, 5, 9))
@@ -42,16 +51,16 @@ def test_a_row_depends_on_its_seed_and_on_no_other_row(bench, name):
     assert torch.equal(first[0], second[0])
 
 
-def test_it_runs_on_stable_diffusion_and_in_bfloat16(bench, pipelines, name):
-    settings = quick(name, backbone=pipelines["v_prediction"])
+def test_it_runs_on_stable_diffusion_and_in_bfloat16(bench, pipelines, name, quick):
+    settings = quick(backbone=pipelines["v_prediction"])
     change = bench.changes(bench.attacker(name, dtype=torch.bfloat16, **settings), (0, 1))
     assert change.dtype == torch.float32
     assert change.abs().max() > 0
 
 
-def test_it_stays_on_its_device_and_never_waits_for_it(bench, name, monkeypatch):
+def test_it_stays_on_its_device_and_never_waits_for_it(bench, name, quick, monkeypatch):
     """A meta tensor has no values to read, and cannot be mixed with one on the CPU."""
-    method, meta = bench.attacker(name, **quick(name)).attack, Compute(torch.device("meta"))
+    method, meta = bench.attacker(name, **quick()).attack, Compute(torch.device("meta"))
     if name in DIFFUSION:
         moved = load_backbone("compact", Compute(torch.device("cpu")))
         moved.unet.to("meta"), moved.vae.to("meta")
@@ -67,8 +76,8 @@ def test_it_stays_on_its_device_and_never_waits_for_it(bench, name, monkeypatch)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-def test_it_works_on_cuda(bench, name):
-    attacker = bench.attacker(name, "cuda", torch.bfloat16, **quick(name, 12))
+def test_it_works_on_cuda(bench, name, quick):
+    attacker = bench.attacker(name, "cuda", torch.bfloat16, **quick(12))
     photo = as_photo(photo_of(0, 0))
     edits = attacker.edits([bench.job(attacker, 0, 1)], lambda share: None)
     result = render(photo, edits, attacker.attack.limits, ".png").photo.pixels
