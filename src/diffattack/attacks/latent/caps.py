@@ -38,17 +38,19 @@ class Caps:
             self.line_room = FAINT + lines * reach((light - edge(light)).square()).sqrt()
 
     def __call__(self, change: Tensor) -> Tensor:
+        if self.chroma is None and self.room is None and self.line_room is None:
+            return change
+        light = self._light(change)
         if self.line_room is not None:  # A line where the photo has none is a second brow or lip.
-            light = self._light(change)
             fine = light - self.blur(light)
-            change = change + fine * (_share(fine, self.line_room) - 1)
+            excess = fine * (1 - _share(fine, self.line_room))
+            change, light = change - excess, light - excess
         if self.chroma is not None:  # A grey photo gets no colour at all.
-            light = self._light(change)
             colour = (change - light) / 2
             power = colour.square().sum(1, keepdim=True) + self.chroma**2 + 1e-12
             change = light + colour * (self.chroma * power.rsqrt() * self.coloured)
         if self.room is not None:  # Lightening is cheap in SSIM near edges, and turns eyes hazy.
-            change = change * _share(self._light(change), self.room)
+            change = change * _share(light, self.room)
         return change
 
     def _light(self, images: Tensor) -> Tensor:
