@@ -22,6 +22,7 @@ from work import batch, field_networks, measure, portraits
 from diffattack.attacks.latent import DiffAttack
 from diffattack.compute import Compute
 from diffattack.diffusion import Backbone
+from diffattack.diffusion.doubling import fuse_doublings
 from diffattack.recognizers import Surrogate
 
 STEPS, EXACT_STEPS = 45, 5
@@ -66,6 +67,8 @@ def plain(models, device, steps):
 def ours(models, device, steps, count=1, tiny_decoder=False, exact_steps=EXACT_STEPS):
     compute = Compute(device, torch.bfloat16)
     backbone = sd21(compute, tiny_decoder)
+    for vae in filter(None, (backbone.vae, backbone.fast_vae)):
+        fuse_doublings(vae.decoder)
 
     class OnRandomWeights(DiffAttack):
         def diffusion(self, compute):

@@ -3,11 +3,13 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
 import foolbox
 import torch
+from diffusers import AutoencoderTiny
 from plain import PlainRecipe
 from torch import nn
 from work import batch, measure, portraits, recognizers
@@ -15,6 +17,7 @@ from work import batch, measure, portraits, recognizers
 from diffattack.attacks import make_attack
 from diffattack.compute import CPU_BATCH, Compute
 from diffattack.diffusion import load_backbone
+from diffattack.diffusion.loading import COMPACT
 from diffattack.recognizers import Surrogate
 
 FAST, EXACT = Compute.choose("cpu"), Compute.choose("cpu", "float32")
@@ -31,7 +34,10 @@ def timed(method, surrogates, compute=FAST, count=CPU_BATCH, **settings):
 
 def against_the_plain_recipe(models, steps=15):
     attack = make_attack("diffattack", {"backbone": "compact"})
-    plain = PlainRecipe(load_backbone("compact", EXACT), models, attack.adapter_rate)
+    vae = AutoencoderTiny.from_pretrained(COMPACT / "vae")  # With none of our layers fused.
+    vae.to(memory_format=torch.channels_last).requires_grad_(False)
+    backbone = replace(load_backbone("compact", EXACT), vae=vae)
+    plain = PlainRecipe(backbone, models, attack.adapter_rate)
     pair = [portraits(1, attack.side(EXACT), CPU, mirror) for mirror in (False, True)]
     plain(*pair, 1)
     theirs, their_peak = measure(partial(plain, *pair, steps), CPU)

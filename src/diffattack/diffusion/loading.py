@@ -14,6 +14,7 @@ from torch import Tensor
 
 from diffattack.compute import Compute
 from diffattack.diffusion.backbone import Backbone
+from diffattack.diffusion.doubling import fuse_doublings
 from diffattack.errors import DiffAttackError
 from diffattack.files import hub_folder, sha256
 
@@ -85,7 +86,10 @@ def _frozen(kind: Any, folder: Path, compute: Compute) -> Any:
     network = kind.from_pretrained(
         folder, torch_dtype=compute.dtype, use_safetensors=True, local_files_only=True
     )
-    return network.to(compute.device, memory_format=torch.channels_last).requires_grad_(False)
+    network.to(compute.device, memory_format=torch.channels_last).requires_grad_(False)
+    if hasattr(network, "decoder"):
+        fuse_doublings(network.decoder)
+    return network
 
 
 @torch.no_grad()
