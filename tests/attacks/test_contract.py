@@ -12,11 +12,11 @@ from diffattack.diffusion import load_backbone
 from diffattack.metrics.quality import psnr
 from diffattack.photos import as_photo
 
-WHITENED = {"whiten": True, "layers": "feed-forward", "adapter_every": 1, "lines": 1.7}
+PLAIN = {"whiten": False, "layers": "cross-attention", "noise": 1, "offset_rate": 0.7}
 pytestmark = pytest.mark.parametrize(
     ("name", "more"),
-    [*((name, {}) for name in METHODS), ("diffattack-plus", WHITENED)],
-    ids=[*METHODS, "whitened"],
+    [*((name, {}) for name in METHODS), ("diffattack-plus", PLAIN)],
+    ids=[*METHODS, "plain-adapters"],
 )
 DIFFUSION = [name for name, kind in METHODS.items() if issubclass(kind, DiffusionAttack)]
 

@@ -12,7 +12,7 @@ from diffattack.attacks.batch import Batch, per_row
 from diffattack.attacks.latent.descent import Descent
 from diffattack.attacks.latent.editor import Editor
 from diffattack.attacks.latent.objective import Objective
-from diffattack.attacks.latent.settings import PAPER_RATE, Settings
+from diffattack.attacks.latent.settings import PAPER_RATE, Layers, Rank, Settings
 from diffattack.compute import Compute
 from diffattack.diffusion import Backbone, lora
 
@@ -69,10 +69,14 @@ class DiffAttackPlus(DiffAttack):
 
     backbone: str = "compact"
     steps: Steps = 40
-    timestep: Timestep = 600
+    timestep: Timestep = 700
+    noise: Share = 0.0
     psnr: Decibels | None = 32
     fresh_noise: bool = False
-    adapter_every: Steps = 4
+    layers: Layers = "feed-forward"
+    whiten: bool = True
+    rank: Rank = 64
+    adapter_every: Steps = 2
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     decay_from: Share = 0.0
     final_rate: Share = 0.7
@@ -83,11 +87,11 @@ class DiffAttackPlus(DiffAttack):
     source_margin: float = -1.0
     residual: bool = True
     crop: Annotated[float, Field(ge=0.4, le=1)] = 0.875
-    offset_rate: Amount = 0.7
-    pixel_rate: Amount = 0.035
+    pixel_rate: Amount = 0.02
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = 0.03
-    chroma: Amount | None = 0.017
+    chroma: Amount | None = 0.0138
     contrast: Annotated[float, Field(gt=0)] | None = 0.7
+    lines: Amount | None = 3.5
     averaged: Share = 0.4
     centred: bool = True
     balance: bool = True

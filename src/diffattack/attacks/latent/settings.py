@@ -8,8 +8,11 @@ from diffattack.attacks.attack import Amount, DiffusionAttack, Limits, Share, St
 from diffattack.diffusion import SD21
 
 PAPER_RATE = 3e-5
-WHITENED_RATE = 0.18
+WHITENED_RATE = 0.22
 REFERENCE_PSNR = 32
+
+Layers = Literal["cross-attention", "feed-forward"]
+Rank = Annotated[int, Field(ge=0, le=256)]
 
 
 class Settings(DiffusionAttack):
@@ -23,9 +26,9 @@ class Settings(DiffusionAttack):
     exact_steps: Annotated[int, Field(ge=0)] = 5  # The last ones, which skip `fast_decoder`.
 
     # The adapters. A rank of 0 leaves them out.
-    layers: Literal["cross-attention", "feed-forward"] = "cross-attention"
+    layers: Layers = "cross-attention"
     whiten: bool = False  # Then `alpha`, `weight_decay` and `clip` have no part.
-    rank: Annotated[int, Field(ge=0, le=256)] = 16
+    rank: Rank = 16
     alpha: Amount = 64
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.08
     adapter_every: Steps = 1  # They are updated at every so many steps, by the summed gradient.
