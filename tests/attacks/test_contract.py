@@ -12,7 +12,7 @@ from diffattack.diffusion import load_backbone
 from diffattack.metrics.quality import psnr
 from diffattack.photos import as_photo
 
-PLAIN = {"whiten": False, "layers": "cross-attention", "noise": 1, "offset_rate": 0.7}
+PLAIN = {"whiten": False, "layers": "cross-attention", "noise": 1}
 pytestmark = pytest.mark.parametrize(
     ("name", "more"),
     [*((name, {}) for name in METHODS), ("diffattack-plus", PLAIN)],

@@ -38,7 +38,7 @@ SETTINGS = {
     "crop": 0.75,
     "chroma": 0.017,
     "contrast": None,
-    "lines": None,
+    "edge_weight": 0,
 }
 HELD_PIXELS = 40_000_000  # Photos wait in memory while a batch of faces fills, up to this much.
 

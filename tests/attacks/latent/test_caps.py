@@ -20,7 +20,7 @@ def light(images):
 @given(seeds, st.floats(0.01, 10), st.floats(0.005, 0.1), st.floats(0.1, 2))
 def test_no_change_passes_either_cap(seed, size, chroma, contrast):
     images, change = drawn(seed, size)
-    capped = Caps(images, 8, chroma, contrast)(change)
+    capped = Caps(images, chroma, contrast)(change)
     assert (light(capped).abs() <= contrast * (light(images) + BLACK) + 1e-5).all()
     assert (capped - light(capped)).norm(dim=1).max() <= chroma + 1e-5
 
@@ -28,24 +28,10 @@ def test_no_change_passes_either_cap(seed, size, chroma, contrast):
 @given(seeds)
 def test_a_small_change_of_light_passes_whole(seed):
     images, change = drawn(seed, 1e-3)
-    assert torch.allclose(light(Caps(images, 8, 0.017, 0.7)(change)), light(change), atol=1e-5)
+    assert torch.allclose(light(Caps(images, 0.017, 0.7)(change)), light(change), atol=1e-5)
 
 
 def test_a_dark_pupil_lightens_far_less_than_skin():
     images = torch.tensor([0.03, 0.6]).expand(1, 3, 1, 2)
-    pupil, skin = Caps(images, 8, contrast=0.7)(torch.full_like(images, 0.15))[0, 0, 0]
+    pupil, skin = Caps(images, contrast=0.7)(torch.full_like(images, 0.15))[0, 0, 0]
     assert pupil < 0.05 < 0.14 < skin
-
-
-def test_a_line_is_faint_on_smooth_skin_and_whole_where_the_photo_has_one():
-    images, change = torch.full((1, 3, 96, 96), 0.6), torch.zeros(1, 3, 96, 96)
-    images[..., 68:72, :] = 0.2
-    change[..., [24, 68], :] = -0.05
-    capped = Caps(images, 192, lines=1.7)(change)[0, 0, :, 48]
-    assert capped[68] < -0.045 < -0.015 < capped[24]
-
-
-def test_shading_passes_the_limit_on_lines():
-    images = torch.full((1, 3, 96, 96), 0.6)
-    shade = (0.05 * torch.linspace(0, torch.pi, 96).cos()).expand_as(images)
-    torch.testing.assert_close(Caps(images, 192, lines=1.7)(shade), shade, atol=1e-3, rtol=0)

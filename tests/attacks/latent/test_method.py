@@ -10,7 +10,7 @@ from diffattack.diffusion.loading import COMPACT
 from diffattack.errors import UsageError
 from diffattack.photos import as_photo
 
-TRAINED = {"rank": 64, "offset_rate": 0.7, "pixel_rate": 0.035}
+TRAINED = ("rank", "offset_rate", "pixel_rate")
 
 
 def test_the_losses_match_values_worked_out_on_paper():
@@ -40,11 +40,11 @@ def test_the_defaults_of_diffattack_are_the_papers():
         {"denoising_weight": 1e3},
         {"surrogate_weights": (1, 0)},
         {"rank": 0},
-        {"offset_rate": 0.7},
+        {"offset_rate": 0},
         {"whiten": False},
         {"layers": "cross-attention"},
         {"noise": 1},
-        {"lines": None},
+        {"edge_weight": 0},
         {"pixel_rate": 0},
         {"contrast": None},
         {"timestep": 240},
@@ -62,8 +62,8 @@ def test_each_ablation_changes_the_result(bench, setting):
 
 @pytest.mark.parametrize("kept", TRAINED)
 def test_each_trained_part_works_alone(bench, kept):
-    alone = dict.fromkeys(TRAINED, 0) | {kept: TRAINED[kept]}
-    attacker = bench.attacker("diffattack-plus", steps=2, **alone)
+    others = {name: 0 for name in TRAINED if name != kept}
+    attacker = bench.attacker("diffattack-plus", steps=2, **others)
     assert bench.changes(attacker, (0, 1)).abs().max() > 2 / 255
 
 

@@ -23,13 +23,7 @@ class Editor:
         self.batch, self.backbone, self.settings = batch, backbone, settings
         self.canvas = Canvas(batch.sources, settings.crop, backbone)
         self.allowance = Allowance(batch.sources.images, settings.limits)
-        self.caps = Caps(
-            self.canvas.images,
-            backbone.resolution,
-            settings.chroma,
-            settings.contrast,
-            settings.lines,
-        )
+        self.caps = Caps(self.canvas.images, settings.chroma, settings.contrast)
         self.mask = face_mask(batch.sources) if settings.mask else None
         self.latent = backbone.encode(self.canvas.images)
         self.offset = torch.zeros_like(self.latent)

@@ -87,11 +87,12 @@ class DiffAttackPlus(DiffAttack):
     source_margin: float = -1.0
     residual: bool = True
     crop: Annotated[float, Field(ge=0.4, le=1)] = 0.875
-    pixel_rate: Amount = 0.02
+    offset_rate: Amount = 0.5
+    pixel_rate: Amount = 0.03
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = 0.03
-    chroma: Amount | None = 0.0138
+    chroma: Amount | None = 0.016
     contrast: Annotated[float, Field(gt=0)] | None = 0.7
-    lines: Amount | None = 3.5
+    edge_weight: Amount = 0.05
     averaged: Share = 0.4
     centred: bool = True
     balance: bool = True

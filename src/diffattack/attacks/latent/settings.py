@@ -57,7 +57,7 @@ class Settings(DiffusionAttack):
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = None  # 1 - SSIM allowed at 32 dB.
     chroma: Amount | None = None  # The largest change of colour, on a scale of 0 to 1.
     contrast: Annotated[float, Field(gt=0)] | None = None  # Likewise of light, over its own.
-    lines: Amount | None = None  # Likewise of a fine line, over the photo's own edges there.
+    edge_weight: Amount = 0.0  # Of the prior on edges, against all the surrogates together.
     averaged: Share = 0.0  # The result is the mean over this share of the steps, the last ones.
     centred: bool = False
     balance: bool = False
