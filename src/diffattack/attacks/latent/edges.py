@@ -13,8 +13,7 @@ CHANGED = 0.02  # The change of light at which the prior has half its weight.
 class Edges:
     """A half-erased brow beside a half-drawn one is two faint edges where a photo has one.
 
-    The cost is concave in an edge's energy, so the two cost more than the one. Levin and Weiss
-    (2007) separate reflections by the same fact.
+    The cost is concave in an edge's energy, so it pulls hardest on the faint ones.
     """
 
     def __init__(self, sources: Tensor) -> None:
