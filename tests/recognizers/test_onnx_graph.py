@@ -8,7 +8,7 @@ from onnx import TensorProto, numpy_helper
 from stand_ins import graph, node, run
 
 from diffattack.errors import DiffAttackError
-from diffattack.recognizers.gradients import Gradients
+from diffattack.recognizers.gradients import Gates, Gradients
 from diffattack.recognizers.onnx_graph import OnnxGraph
 from diffattack.recognizers.onnx_operators import OPERATORS
 
@@ -179,7 +179,7 @@ def test_gradients_are_autograds_unless_softened(rectifier, pads):
     network, x = OnnxGraph(model, "model"), torch.tensor(X, requires_grad=True)
     results = [network(x)]
     for softness in (0.0, 0.5):
-        with Gradients(softness):
+        with Gradients(Gates(softness)):
             results.append(network(x))
     plain, hard, soft = (torch.autograd.grad(y.cos().sum() + y.sum(), x)[0] for y in results)
     torch.testing.assert_close(results[1:], [results[0]] * 2)

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from diffattack.compute import Compute
 from diffattack.recognizers import Surrogate
+from diffattack.recognizers.gradients import EXACT, Gates
 
 AT_ONCE = 16  # Photos embedded together: a target may have many.
 
@@ -35,9 +36,9 @@ class Portraits:
         x, y = torch.stack([right_eye, left_eye, nose, right_lip, left_lip], 1).unbind(2)
         return Portraits(self.images.flip(3), torch.stack([self.side - 1 - x, y], 2))
 
-    def embedded(self, surrogate: Surrogate, softness: float = 0.0) -> Tensor:
+    def embedded(self, surrogate: Surrogate, gates: Gates = EXACT) -> Tensor:
         """(B, D) unit embeddings."""
-        embeddings: Tensor = surrogate(self.images, self.landmarks, softness)
+        embeddings: Tensor = surrogate(self.images, self.landmarks, gates)
         return embeddings
 
 

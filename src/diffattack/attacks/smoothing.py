@@ -11,14 +11,3 @@ def gaussian(side: int, deviation: float, device: torch.device) -> Tensor:
     # The far tail would be denormal numbers, which are slow.
     weights = (-0.5 * distance.square()).exp() * (distance <= 4)
     return weights / weights[side // 2].sum()
-
-
-class Blur:
-    """Of square images (..., side, side). A flat image stays flat up to its edges."""
-
-    def __init__(self, side: int, deviation: float, device: torch.device) -> None:
-        weights = gaussian(side, deviation, device)
-        self.weights = weights / weights.sum(1, keepdim=True)
-
-    def __call__(self, images: Tensor) -> Tensor:
-        return self.weights @ images @ self.weights.T

@@ -32,13 +32,11 @@ LIMITS = (
 STEPS = 20
 SETTINGS = {
     "overshoot": 0,  # Shown more than there is, the surrogates lose the person too soon to guide.
-    "rate": 0.18,
     "offset_rate": 0.4,
     "pixel_rate": 0.06,
     "crop": 0.75,
     "chroma": 0.017,
     "contrast": None,
-    "edge_weight": 0,
 }
 HELD_PIXELS = 40_000_000  # Photos wait in memory while a batch of faces fills, up to this much.
 

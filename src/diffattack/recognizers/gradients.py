@@ -1,6 +1,7 @@
 """How gradients pass back through a frozen network. The forward pass is never changed."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,18 +10,47 @@ from torch.autograd.function import Function
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
+DEEP = 20  # A map of at most so many rows holds parts of a face. A larger one holds mere edges.
 
-class Gradients(TorchFunctionMode):
-    """Inside this context, any module's rectifiers and depthwise layers use the passes below.
 
-    With a `softness`, a rectifier's gate opens gradually, over that share of its typical input.
-    Which units are just on or just off is peculiar to one network, so such gradients transfer
-    better.
+@dataclass(frozen=True)
+class Gates:
+    """How rectifiers pass a loss's gradient back.
+
+    With a `softness`, a gate opens gradually, over that share of its layer's typical input. Which
+    units are just on or just off is peculiar to one network, so such gradients transfer better.
+
+    With a `restraint` too, a deep gate is that many of its widths further shut to a gradient that
+    would raise its unit, and as much further open to one that would lower it. Descent then puts
+    out half-drawn parts, such as a second brow, sooner than it draws them.
     """
 
-    def __init__(self, softness: float = 0.0) -> None:
+    softness: float = 0.0
+    restraint: float = 0.0
+
+    def passed(self, x: Tensor, gradient: Tensor) -> Tensor:
+        """What reaches a ReLU's input `x` of the `gradient` at its output."""
+        if not self.softness:
+            exact: Tensor = torch.ops.aten.threshold_backward(gradient, x, 0)
+            return exact
+        rows = x.shape[2] if x.ndim > 2 else 1
+        some = x[:, :, :: max(rows // 4, 1)] if x.ndim > 2 else x
+        typical = some.abs().mean(tuple(range(1, x.ndim)), keepdim=True) + 1e-6
+        opening = x * (1 / (self.softness * typical))
+        if self.restraint and rows <= DEEP:
+            opening.add_(gradient.sign(), alpha=self.restraint)
+        return opening.sigmoid_().mul_(gradient)
+
+
+EXACT = Gates()
+
+
+class Gradients(TorchFunctionMode):
+    """Inside this context, any module's rectifiers and depthwise layers use the passes below."""
+
+    def __init__(self, gates: Gates = EXACT) -> None:
         super().__init__()
-        self.softness = softness
+        self.gates = gates
 
     def __torch_function__(
         self,
@@ -30,11 +60,11 @@ class Gradients(TorchFunctionMode):
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
         if func is F.prelu and not kwargs:
-            return _Rectifier.apply(args[0], args[1], None, self.softness)
-        if self.softness and func in (F.relu, torch.relu):
-            return _Rectifier.apply(args[0], None, None, self.softness)
-        if self.softness and func is F.hardtanh and kwargs and kwargs["min_val"] == 0:
-            return _Rectifier.apply(args[0], None, kwargs["max_val"], self.softness)
+            return _Rectifier.apply(args[0], args[1], None, self.gates)
+        if self.gates.softness and func in (F.relu, torch.relu):
+            return _Rectifier.apply(args[0], None, None, self.gates)
+        if self.gates.softness and func is F.hardtanh and kwargs and kwargs["min_val"] == 0:
+            return _Rectifier.apply(args[0], None, kwargs["max_val"], self.gates)
         if func is F.conv2d and len(args) == 7 and _is_strided_depthwise(*args):
             return _StridedDepthwise.apply(*args)
         return func(*args, **(kwargs or {}))
@@ -45,21 +75,16 @@ class _Rectifier(Function):
 
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, slope: Tensor | None, ceiling: float | None, softness: float
+        ctx: Any, x: Tensor, slope: Tensor | None, ceiling: float | None, gates: Gates
     ) -> Tensor:
         ctx.save_for_backward(x)
-        ctx.slope, ctx.ceiling, ctx.softness = slope, ceiling, softness
+        ctx.slope, ctx.ceiling, ctx.gates = slope, ceiling, gates
         return x.clamp(0, ceiling) if slope is None else F.prelu(x, slope)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         (x,) = ctx.saved_tensors
-        if ctx.softness:
-            some = x[:, :, :: max(x.shape[2] // 4, 1)] if x.ndim > 2 else x
-            typical = some.abs().mean(tuple(range(1, x.ndim)), keepdim=True) + 1e-6
-            passed = (x * (1 / (ctx.softness * typical))).sigmoid_().mul_(gradient)
-        else:
-            passed = torch.ops.aten.threshold_backward(gradient, x, 0)
+        passed = ctx.gates.passed(x, gradient)
         if ctx.ceiling is not None:
             passed = torch.ops.aten.hardtanh_backward(passed, x, -torch.inf, ctx.ceiling)
         if ctx.slope is not None:

@@ -10,7 +10,7 @@ from diffattack.errors import DiffAttackError
 from diffattack.faces import warp
 from diffattack.faces.align import LONGEST_STRIDE
 from diffattack.faces.window import resampling
-from diffattack.recognizers.gradients import Gradients
+from diffattack.recognizers.gradients import EXACT, Gates, Gradients
 from diffattack.recognizers.recognizer import Recognizer, network_input, normalisation
 
 AGREEMENT = 0.999  # The least cosine between this copy's embeddings and the recogniser's own.
@@ -54,9 +54,9 @@ class Surrogate(nn.Module):
         self.dtype = dtype
         self.to(device).network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, images: Tensor, landmarks: Tensor, softness: float = 0.0) -> Tensor:
+    def forward(self, images: Tensor, landmarks: Tensor, gates: Gates = EXACT) -> Tensor:
         """(B, D) unit embeddings of (B, 3, S, S) face windows with (B, 5, 2) landmarks."""
-        return self.embed_crops(self.crops(images, landmarks), softness)
+        return self.embed_crops(self.crops(images, landmarks), gates)
 
     def crops(self, images: Tensor, landmarks: Tensor) -> Tensor:
         # A window is four eye distances wide, so the stride is known without asking the device.
@@ -69,11 +69,11 @@ class Surrogate(nn.Module):
             landmarks = (landmarks + 0.5) * (shrunk / side) - 0.5
         return warp(images, landmarks, self.template, self.recognizer.size)
 
-    def embed_crops(self, crops: Tensor, softness: float = 0.0) -> Tensor:
+    def embed_crops(self, crops: Tensor, gates: Gates = EXACT) -> Tensor:
         batch = network_input(crops, self.spec, self.gain, self.shift)
         batch = batch.to(self.dtype, memory_format=torch.channels_last)
         parts = batch.split(1) if self.row_by_row else [batch]
-        with Gradients(softness):
+        with Gradients(gates):
             outputs = [self.network(part).flatten(1) for part in parts]
         return F.normalize(torch.cat(outputs).float())
 

@@ -44,7 +44,7 @@ def test_the_defaults_of_diffattack_are_the_papers():
         {"whiten": False},
         {"layers": "cross-attention"},
         {"noise": 1},
-        {"edge_weight": 0},
+        {"restraint": 0},
         {"pixel_rate": 0},
         {"contrast": None},
         {"timestep": 240},

@@ -7,8 +7,8 @@ from diffattack.attacks.attack import Limits
 from diffattack.attacks.budget import Dissimilarity
 
 # SSIM is held at two scales of the window. At the coarser one, that of a recogniser's crop, the
-# face is 60% of the window and may lose twice as much.
-SCALES = {256: 1.0, 144: 1.16}
+# face is 60% of the window and may lose a little over twice as much.
+SCALES = {256: 1.0, 144: 1.3}
 SHARPNESS = 8  # Of the smooth maximum, which lets every limit that is near steer the gradient.
 
 

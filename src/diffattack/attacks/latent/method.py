@@ -90,13 +90,13 @@ class DiffAttackPlus(DiffAttack):
     offset_rate: Amount = 0.5
     pixel_rate: Amount = 0.03
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = 0.03
-    chroma: Amount | None = 0.016
+    chroma: Amount | None = 0.0155
     contrast: Annotated[float, Field(gt=0)] | None = 0.7
-    edge_weight: Amount = 0.05
     averaged: Share = 0.4
     centred: bool = True
     balance: bool = True
     softness: Amount = 0.3
+    restraint: Amount = 0.35
     overshoot: Annotated[float, Field(gt=-1)] = 0.25
     jitter: Share = 0.04
     pose: Share = 0.1

@@ -1,14 +1,14 @@
-"""What the surrogates and the prior ask of the image."""
+"""What the surrogates ask of the image."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from diffattack.attacks.batch import Batch, Portraits, unit_rows
-from diffattack.attacks.latent.edges import Edges
 from diffattack.attacks.latent.settings import Settings
 from diffattack.errors import UsageError
 from diffattack.recognizers import Surrogate
+from diffattack.recognizers.gradients import Gates
 
 
 def identity_loss(face: Tensor, target: Tensor, threshold: float) -> Tensor:
@@ -43,7 +43,7 @@ class Aim:
     def loss(self, portraits: Portraits) -> Tensor:
         """(B,). With no target, only the distance from the source counts."""
         s = self.settings
-        face = self._compared(portraits.embedded(self.surrogate, s.softness))
+        face = self._compared(portraits.embedded(self.surrogate, Gates(s.softness, s.restraint)))
         away = source_loss(face, self.source, s.source_margin)
         if self.target is None:
             return away
@@ -67,24 +67,17 @@ class Objective:
                 "surrogates. Give one for each, in their order."
             )
         self.aims = [Aim(surrogate, batch, settings) for surrogate in batch.surrogates]
-        self.edges = Edges(batch.sources.images)
 
     def gradient(self, images: Tensor, step: int) -> Tensor:
         """Of the loss, by the images. One surrogate's activations are held at a time."""
         images, total = images.detach().requires_grad_(), torch.zeros_like(images)
         for index, (aim, weight) in enumerate(zip(self.aims, self.weights, strict=True)):
             view = self._varied(images, mirror=self.settings.mirror and (step + index) % 2 == 1)
-            total.add_(self._slope(aim.loss(view), images), alpha=weight / len(self.aims))
-        if self.settings.edge_weight:
-            prior = self._slope(self.edges.cost(images), images)
-            total.add_(prior, alpha=self.settings.edge_weight)
+            (gradient,) = torch.autograd.grad(aim.loss(view).sum(), images)
+            if self.settings.balance:
+                gradient = unit_rows(gradient, F.avg_pool2d(gradient, images.shape[-1] // 64))
+            total.add_(gradient, alpha=weight / len(self.aims))
         return total
-
-    def _slope(self, losses: Tensor, images: Tensor) -> Tensor:
-        (gradient,) = torch.autograd.grad(losses.sum(), images)
-        if not self.settings.balance:
-            return gradient
-        return unit_rows(gradient, F.avg_pool2d(gradient, images.shape[-1] // 64))
 
     def _varied(self, images: Tensor, mirror: bool) -> Portraits:
         """Another system will crop the face a little differently."""

@@ -57,11 +57,11 @@ class Settings(DiffusionAttack):
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = None  # 1 - SSIM allowed at 32 dB.
     chroma: Amount | None = None  # The largest change of colour, on a scale of 0 to 1.
     contrast: Annotated[float, Field(gt=0)] | None = None  # Likewise of light, over its own.
-    edge_weight: Amount = 0.0  # Of the prior on edges, against all the surrogates together.
     averaged: Share = 0.0  # The result is the mean over this share of the steps, the last ones.
     centred: bool = False
     balance: bool = False
     softness: Amount = 0.0
+    restraint: Amount = 0.0  # On drawing new parts of a face. It needs `softness`.
     overshoot: Annotated[float, Field(gt=-1)] = 0.0  # How much larger surrogates see it.
     jitter: Share = 0.0
     pose: Share = 0.0
