@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import diffattack
-from diffattack.attacks import Attacker
+from diffattack.attacks import Attacker, make_attack
 from diffattack.errors import UsageError
 from diffattack.photos import read_photo
 
@@ -129,3 +129,15 @@ def test_the_person_left_unaltered_is_still_recognised(group, portraits, dlib, t
     (result,) = diffattack.protect(group, tmp_path / "safe", face=1, me=portraits[1], **dlib)
     assert result.status == "still-recognised"
     assert [face.checks[0].matches for face in result.faces] == [False, True]
+
+
+def test_plain_adapters_get_their_own_rate_as_in_an_attack(portraits, dlib, tmp_path):
+    def pixels(folder, **settings):
+        settings = {"whiten": False, **settings}
+        (result,) = diffattack.protect(
+            portraits[0], tmp_path / folder, **dlib | {"steps": 2}, settings=settings
+        )
+        return read_photo(Path(result.output)).pixels
+
+    rate = make_attack("diffattack-plus", {"whiten": False}).adapter_rate
+    assert np.array_equal(pixels("unset"), pixels("set", rate=rate))
