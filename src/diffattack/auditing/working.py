@@ -12,13 +12,15 @@ from diffattack.impersonation import Failure
 from diffattack.progress import Progress, silent
 from diffattack.run import Arm, PairRecord, Trial
 
+FOUND = 2**-10  # What a batch counts for if it was found complete, so that the time left is right.
+
 
 def work(audit: Audit, share: tuple[int, int] = (1, 1), progress: Progress = silent) -> None:
     """Do share I of N. Batches that another process holds are left until last, then waited for."""
     manifest, references = audit.manifest, References(audit)
     every = [(arm, n, b) for arm in manifest.arms for n, b in enumerate(manifest.batches(arm))]
     units = every[share[0] - 1 :: share[1]]
-    done, total = 0, sum(len(batch) for _, _, batch in units)
+    done, total = 0.0, float(sum(len(batch) for _, _, batch in units))
 
     def advance(arm: Arm, running: int, fraction: float) -> None:
         progress(f"Auditing: {arm.method}", done + fraction * running, total)
@@ -27,12 +29,14 @@ def work(audit: Audit, share: tuple[int, int] = (1, 1), progress: Progress = sil
         held_elsewhere = []
         for arm, number, batch in units:
             with audit.run.claim(arm, number, wait) as claimed:
-                if claimed:
-                    _complete(audit, references, arm, batch, partial(advance, arm, len(batch)))
-                    done += len(batch)
-                    advance(arm, 0, 0)
-                else:
+                if not claimed:
                     held_elsewhere.append((arm, number, batch))
+                    continue
+                worked = _complete(audit, references, arm, batch, partial(advance, arm, len(batch)))
+            weight = 1.0 if worked else FOUND
+            done += weight * len(batch)
+            total -= (1 - weight) * len(batch)
+            advance(arm, 0, 0)
         units = held_elsewhere
 
 
@@ -42,7 +46,8 @@ def _complete(
     arm: Arm,
     batch: list[PairRecord],
     on_step: Callable[[float], None],
-) -> None:
+) -> bool:
+    """Says whether anything was left to do."""
     run, key = audit.run, audit.manifest.batch_key(arm, batch)
 
     def intact(pair: PairRecord) -> Trial | None:
@@ -52,7 +57,7 @@ def _complete(
         return trial if trial and image.is_file() and sha256(image) == trial.image else None
 
     trials = [trial for trial in map(intact, batch) if trial]
-    if len(trials) < len(batch):
+    if worked := len(trials) < len(batch):
         trials = []
         for pair, trial in zip(batch, made(audit, arm, batch, on_step), strict=True):
             run.write_trial(arm, pair, trial)
@@ -60,3 +65,5 @@ def _complete(
     for pair, trial in zip(batch, trials, strict=True):
         if not trial.error and (update := scored(audit, references, arm, pair, trial)) is not trial:
             run.write_trial(arm, pair, update)
+            worked = True
+    return worked
