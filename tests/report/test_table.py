@@ -1,5 +1,9 @@
 import csv
 import io
+import shutil
+import subprocess
+
+import pytest
 
 from diffattack.metrics.intervals import Rate
 from diffattack.report.evidence import Evidence
@@ -29,6 +33,25 @@ def test_a_name_stays_text_in_latex():
     lines = as_latex(table(r"[a]_&\input{x}")).splitlines()
     assert r"{[}a{]}\_\&\textbackslash{}input\{x\} & 50.0 (23-77) white-box \\" in lines
     assert r"\caption{Title. 5\% of them.}" in lines
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize(("columns", "rows"), [(2, 0), (2, 100), (12, 3)])
+def test_latex_compiles_and_fits_the_page(tmp_path, columns, rows):
+    name = r"[a]_&\input{x} *#$%~^<|>"
+    wide = Table("t", name, [name] * columns, [[name] * columns] * rows, [name])
+    preamble = r"\documentclass{article}\usepackage{graphicx}\begin{document}"
+    (tmp_path / "t.tex").write_text(preamble + as_latex(wide) + r"\end{document}")
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "t.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "Overfull" not in log
+    assert "too large" not in log
+
+
+def test_a_long_table_keeps_every_row_in_latex():
+    rows = [[f"row{number}"] for number in range(100)]
+    lines = as_latex(Table("t", "Title", ["Name"], rows, [])).splitlines()
+    assert [line.split()[:1] for line in lines if line.startswith("row")] == rows
 
 
 def test_every_trial_is_listed_with_what_became_of_it(runs):

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field
 
 from diffattack.files import csv_text
@@ -10,6 +11,7 @@ from diffattack.metrics.intervals import Rate
 from diffattack.run.records import Role
 
 ROLE_LABELS = {"black-box": "", "white-box": "white-box", "unknown": "role unknown"}
+HEADING_WIDTH, PAGE_ROWS = 14, 36  # In LaTeX.
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     # After the end of a row, a bare bracket or star would be read as its argument.
@@ -99,20 +101,30 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
+    """It fits the page: headings wrap, a wide table shrinks, and a long one goes on in another."""
+
     def text(cell: Cell) -> str:
         return _one_line(cell).translate(_LATEX)
 
-    def line(row: Sequence[Cell]) -> str:
-        return " & ".join(map(text, row)) + r" \\"
+    def heading(name: str, side: str) -> str:
+        parts = textwrap.wrap(name, HEADING_WIDTH, break_long_words=False, break_on_hyphens=False)
+        return rf"\shortstack[{side}]{{" + r"\\".join(rf"\strut {text(p)}" for p in parts) + "}"
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
 
     columns = "l" * table.keys + "r" * (len(table.header) - table.keys)
-    caption = text(" ".join([f"{table.title}.", *table.notes]))
-    lines = [
-        *(r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"),
-        *(rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(table.header), r"\hline"),
-        *map(line, table.rows),
-        *(r"\hline", r"\end{tabular}", r"\end{table}"),
-    ]
+    lines = [r"% Needs \usepackage{graphicx}."]
+    for start in range(0, len(table.rows) or 1, PAGE_ROWS):
+        caption = [f"{table.title}, continued."] if start else [f"{table.title}.", *table.notes]
+        lines += [
+            *(r"\begin{table}", r"\centering", rf"\caption{{{text(' '.join(caption))}}}"),
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            *(rf"\begin{{tabular}}{{{columns}}}", r"\hline"),
+            *(line(map(heading, table.header, columns)), r"\hline"),
+            *(line(map(text, row)) for row in table.rows[start : start + PAGE_ROWS]),
+            *(r"\hline", r"\end{tabular}}", r"\end{table}"),
+        ]
     return "\n".join(lines) + "\n"
 
 
