@@ -12,7 +12,9 @@ from diffattack.impersonation import Failure
 from diffattack.progress import Progress, silent
 from diffattack.run import Arm, PairRecord, Trial
 
-FOUND = 2**-10  # What a batch counts for if it was found complete, so that the time left is right.
+# What a batch counts for if it was found complete: next to nothing, so that the time left is right,
+# but not 0, or a finished run would report a total of 0. A power of two adds up without rounding.
+FOUND = 2**-10
 
 
 def work(audit: Audit, share: tuple[int, int] = (1, 1), progress: Progress = silent) -> None:
