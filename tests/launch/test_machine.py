@@ -72,6 +72,7 @@ def test_two_devices_give_the_same_run(keys, results, unsplit, tmp_path, monkeyp
     )
     assert not summary.partial
     assert results(tmp_path / "run") == results(unsplit)
+    assert RunFolder("run").manifest().device == "cpu, cpu"
     assert seen == sorted(seen)
     assert seen[0] < 0.5
     assert seen[-1] == 1

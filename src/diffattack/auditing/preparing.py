@@ -47,8 +47,11 @@ class Audit:
     compute: Compute
 
 
-def prepare(plan: Plan, run: RunFolder, progress: Progress = silent) -> Audit:
-    methods, compute = resolve_methods(plan), Compute.choose(plan.device, plan.precision)
+def prepare(
+    plan: Plan, run: RunFolder, progress: Progress = silent, device: str | None = None
+) -> Audit:
+    """`device` is this process's own, where the plan names several."""
+    methods, compute = resolve_methods(plan), Compute.choose(device or plan.device, plan.precision)
     pairs, others = read_pairs(plan.pairs, plan.limit) if plan.pairs else [], None
     refuse_nesting(run.root, (plan.faces, plan.gallery, *(pair.target for pair in pairs)))
     detector = choose_detector(plan.detector, plan.protocol)
@@ -89,7 +92,7 @@ def prepare(plan: Plan, run: RunFolder, progress: Progress = silent) -> Audit:
             protocol="whole-frame" if detector.name == "whole-frame" else "aligned",
             detector=detector.name,
             detector_digest=detector.digest,
-            device=str(compute.device),
+            device=plan.device if device else str(compute.device),
             precision=str(compute.dtype).removeprefix("torch."),
             models=[
                 model_record(m, calibrations.get(m, m.card.calibration), models) for m in models

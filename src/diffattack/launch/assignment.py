@@ -17,6 +17,7 @@ class Assignment:
     plan: Plan
     run: RunFolder
     share: tuple[int, int]
+    device: str | None = None  # Its own, where the plan names several.
     directory: Path = field(default_factory=Path.cwd)
     module_path: tuple[str, ...] = field(default_factory=lambda: tuple(sys.path))
 
@@ -25,7 +26,7 @@ class Assignment:
         return [device.strip() for device in self.plan.device.split(",")]
 
     def on(self, device: str) -> "Assignment":
-        return replace(self, plan=self.plan.model_copy(update={"device": device}))
+        return replace(self, device=device)
 
     def split(self, parts: int) -> list["Assignment"]:
         """Shares that have no batch in common, and together make up this one."""

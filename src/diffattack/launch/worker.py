@@ -32,7 +32,7 @@ def _work(own: Assignment, whole: tuple[int, int], preparing: Progress, working:
     from diffattack.auditing import prepare, work
 
     own.move_in()
-    audit = prepare(own.plan, own.run, preparing)
+    audit = prepare(own.plan, own.run, preparing, own.device)
     work(audit, own.share, working)
     work(audit, whole)  # A fast device takes what the slow ones have not claimed yet.
 
