@@ -6,7 +6,7 @@ from torch import nn
 
 from diffattack.attacks.baselines import MIFGSM, PGD, TIDIM, TIPIM
 from diffattack.attacks.baselines.diversity import CROP, resized_and_padded
-from diffattack.attacks.smoothing import gaussian
+from diffattack.attacks.baselines.smoothing import gaussian
 
 
 class Verifier(nn.Module):

@@ -10,8 +10,8 @@ from torch import Tensor
 from diffattack.attacks.attack import Amount, Attack, Levels, Limits, Share, Steps
 from diffattack.attacks.baselines.diversity import resized_and_padded, warped
 from diffattack.attacks.baselines.likeness import Likeness
+from diffattack.attacks.baselines.smoothing import gaussian
 from diffattack.attacks.batch import Batch, Portraits, per_row, unit_rows
-from diffattack.attacks.smoothing import gaussian
 
 
 class Descent(Attack):
