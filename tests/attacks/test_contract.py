@@ -13,10 +13,11 @@ from diffattack.metrics.quality import psnr
 from diffattack.photos import as_photo
 
 PLAIN = {"whiten": False, "layers": "cross-attention", "noise": 1}
+PLUS = {"plain-adapters": PLAIN, "adapters-lead": {"offset_steps": 1}}
 pytestmark = pytest.mark.parametrize(
     ("name", "more"),
-    [*((name, {}) for name in METHODS), ("diffattack-plus", PLAIN)],
-    ids=[*METHODS, "plain-adapters"],
+    [*((name, {}) for name in METHODS), *(("diffattack-plus", more) for more in PLUS.values())],
+    ids=[*METHODS, *PLUS],
 )
 DIFFUSION = [name for name, kind in METHODS.items() if issubclass(kind, DiffusionAttack)]
 

@@ -108,6 +108,7 @@ def test_a_grey_photo_gets_no_colour(bench):
         ({"psnr": math.nan}, "psnr"),
         ({"layers": "all"}, "'cross-attention' or 'feed-forward'"),
         ({"rank": 0, "offset_rate": 0, "pixel_rate": 0}, "nothing is trained"),
+        ({"surrogate_weights": (0, 0)}, "no aim"),
     ],
 )
 def test_a_wrong_setting_is_explained(settings, cause):

@@ -45,7 +45,7 @@ class Descent:
                 continue
             # Not Adam: it would move the unimportant latents as far as the important ones.
             velocity = self.velocities[tensor].lerp_(unit_rows(tensor.grad), 1 - s.momentum)
-            tensor.sub_(velocity, alpha=rate * pace / s.steps**0.5)
+            tensor.sub_(velocity, alpha=rate * pace / (s.steps - s.lead) ** 0.5)
             # What has grown past the budget would make every later step count for less.
             tensor.mul_(per_row(gain.sqrt(), tensor)).grad = None
         self._average(step)

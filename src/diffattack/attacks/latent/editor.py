@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from diffattack.attacks.batch import Batch
+from diffattack.attacks.batch import Batch, per_row
 from diffattack.attacks.latent.allowance import Allowance
 from diffattack.attacks.latent.canvas import Canvas
 from diffattack.attacks.latent.caps import Caps
@@ -30,6 +30,8 @@ class Editor:
         self.pixels = self.latent.new_zeros(len(self.latent), 3, PIXEL_SIDE, PIXEL_SIDE)
         rates = {self.offset: settings.offset_rate, self.pixels: settings.pixel_rate}
         self.offsets = {offset.requires_grad_(): rate for offset, rate in rates.items() if rate}
+        # The rows in which the offsets count. In the others they get no gradient, and stay zero.
+        self.helped = self.latent.new_full((len(self.latent),), not settings.lead, dtype=torch.bool)
         self.noise = batch.normal(*self.latent.shape[1:])
         self.estimate = self.denoised = self.latent
         self.bias = self._denoised() - self.latent if settings.residual and settings.rank else 0
@@ -50,10 +52,11 @@ class Editor:
 
     def change(self, fast: bool = False) -> Tensor:
         """(B, 3, S, S), before the budget scales it."""
-        images = self.backbone.decode(self.denoised - self.bias + self.offset, fast)
+        helped = per_row(self.helped, self.latent)
+        images = self.backbone.decode(self.denoised - self.bias + helped * self.offset, fast)
         if self.settings.pixel_rate:
             enlarge = resampling(PIXEL_SIDE, images.shape[-1], images.device)
-            images = images + enlarge @ self.pixels @ enlarge.T
+            images = images + enlarge @ (helped * self.pixels) @ enlarge.T
         change = self.canvas.to_window(self.caps(images - self._reference(fast)))
         return change if self.mask is None else change * self.mask
 

@@ -17,6 +17,10 @@ from diffattack.compute import Compute
 from diffattack.diffusion import Backbone, lora
 
 
+def _added(sources: Tensor, change: Tensor, gain: Tensor) -> Tensor:
+    return torch.addcmul(sources, change, per_row(gain, change)).clamp(0, 1)
+
+
 class DiffAttack(Settings):
     name: ClassVar[str] = "diffattack"
 
@@ -35,24 +39,25 @@ class DiffAttack(Settings):
         with self._adapters(backbone, batch) as matrices:
             descent = Descent(matrices, editor.offsets, self)
             for step in batch.steps(self.steps):
-                if step % self.period == 0:
+                if self.denoises(step):
                     editor.denoise()
                 change = editor.change(fast=step < self.steps - self.exact_steps)
                 gain = editor.allowance.gain(change)
-                shown = per_row(gain * (1 + self.overshoot), change)
-                images = torch.addcmul(sources, change, shown).clamp(0, 1)
+                images = _added(sources, change, gain * (1 + self.overshoot))
                 loss = (images * objective.gradient(images, step)).sum()
                 if self.denoising_weight:
                     loss = loss + self.denoising_weight * editor.denoising_loss().sum()
                 loss.backward()
-                if (step + 1) % self.period == 0 or step + 1 == self.steps:
+                if self.denoises(step + 1) or step + 1 == self.steps:
                     editor.to_adapters()
                 descent.step(step, gain)
+                if step + 1 == self.lead:
+                    editor.helped = objective.headway(_added(sources, change, gain)) < self.enough
             with torch.no_grad():
                 editor.denoise()
                 change = editor.change()
                 gain = editor.allowance.gain(change, exact=True)
-        return torch.addcmul(sources, change, per_row(gain, change)).clamp(0, 1)
+        return _added(sources, change, gain)
 
     def _adapters(self, backbone: Backbone, batch: Batch) -> AbstractContextManager[list[Tensor]]:
         def adapt(layer: nn.Linear) -> lora.RowLoRA:
@@ -68,7 +73,7 @@ class DiffAttackPlus(DiffAttack):
     compact_rate: ClassVar[float] = 3e-3
 
     backbone: str = "compact"
-    steps: Steps = 40
+    steps: Steps = 60
     timestep: Timestep = 700
     noise: Share = 0.0
     psnr: Decibels | None = 32
@@ -89,8 +94,9 @@ class DiffAttackPlus(DiffAttack):
     crop: Annotated[float, Field(ge=0.4, le=1)] = 0.875
     offset_rate: Amount = 0.5
     pixel_rate: Amount = 0.03
+    offset_steps: Steps | None = 40
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = 0.03
-    chroma: Amount | None = 0.0155
+    chroma: Amount | None = 0.0145
     contrast: Annotated[float, Field(gt=0)] | None = 0.7
     averaged: Share = 0.4
     centred: bool = True

@@ -53,6 +53,14 @@ class Aim:
             + s.source_weight * away
         )
 
+    def headway(self, portraits: Portraits) -> Tensor:
+        """(B,): 0 at the source's own cosine with the target, and 1 at the target."""
+        if self.target is None:
+            return self.source.new_zeros(len(self.source))
+        face = self._compared(portraits.embedded(self.surrogate))
+        before, now = (self.source * self.target).sum(1), (face * self.target).sum(1)
+        return (now - before) / (1 - before).clamp(min=1e-3)
+
     def _compared(self, embeddings: Tensor) -> Tensor:
         return self.surrogate.centred(embeddings) if self.settings.centred else embeddings
 
@@ -78,6 +86,15 @@ class Objective:
                 gradient = unit_rows(gradient, F.avg_pool2d(gradient, images.shape[-1] // 64))
             total.add_(gradient, alpha=weight / len(self.aims))
         return total
+
+    @torch.no_grad()
+    def headway(self, images: Tensor) -> Tensor:
+        """(B,): how far the surrogates think that each image has come, in their weighted mean."""
+        if sum(weight > 0 for weight in self.weights) < 2:
+            return images.new_zeros(len(images))  # Fooling one model says little about another.
+        view = self.batch.showing(images)
+        each = torch.stack([aim.headway(view) for aim in self.aims])
+        return each.new_tensor(self.weights) @ each / sum(self.weights)
 
     def _varied(self, images: Tensor, mirror: bool) -> Portraits:
         """Another system will crop the face a little differently."""

@@ -52,8 +52,10 @@ class Settings(DiffusionAttack):
     mask: bool = False
     residual: bool = False
     crop: Annotated[float, Field(ge=0.4, le=1)] = 1.0
-    offset_rate: Amount = 0.0  # Each step moves the offset by this over the root of `steps`.
+    offset_rate: Amount = 0.0  # Each step moves the offset by this over the root of their number.
     pixel_rate: Amount = 0.0  # Likewise, for an offset that is added after the decoder.
+    offset_steps: Steps | None = None  # The last ones. Before them, the adapters train alone...
+    enough: Share = 0.65  # ...and go on alone in a pair that has come this far towards its target.
     dissimilarity: Annotated[float, Field(gt=0, lt=1)] | None = None  # 1 - SSIM allowed at 32 dB.
     chroma: Amount | None = None  # The largest change of colour, on a scale of 0 to 1.
     contrast: Annotated[float, Field(gt=0)] | None = None  # Likewise of light, over its own.
@@ -73,6 +75,8 @@ class Settings(DiffusionAttack):
             raise ValueError("with rank=0, offset_rate=0 and pixel_rate=0 nothing is trained")
         if not (self.identity_weight or self.direction_weight or self.source_weight):
             raise ValueError("with every loss weight at 0 there is no aim")
+        if self.surrogate_weights and not any(self.surrogate_weights):
+            raise ValueError("with every one of surrogate_weights at 0 there is no aim")
         return self
 
     @property
@@ -84,9 +88,16 @@ class Settings(DiffusionAttack):
         return self.compact_rate if self.backbone == "compact" else PAPER_RATE
 
     @property
-    def period(self) -> int:
-        """Steps to one pass of the UNet. In between, only an offset can move."""
-        return self.adapter_every if self.offset_rate or self.pixel_rate else 1
+    def lead(self) -> int:
+        """The steps that the adapters take before any offset may move."""
+        both = self.rank and (self.offset_rate or self.pixel_rate)
+        return max(self.steps - self.offset_steps, 0) if both and self.offset_steps else 0
+
+    def denoises(self, step: int) -> bool:
+        """Whether that step has a pass of the UNet. Between two, only an offset can move."""
+        if step < self.lead or not (self.offset_rate or self.pixel_rate):
+            return True
+        return (step - self.lead) % self.adapter_every == 0
 
     @property
     def amplitude(self) -> float:
