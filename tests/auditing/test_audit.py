@@ -96,17 +96,16 @@ def test_only_what_is_new_is_computed(audit, attacked, tiny_cards, tmp_path, mon
     assert audit(**everything).exit_code == 0
 
 
-def test_progress_counts_only_the_work_that_is_left(audit):
-    seen = []
+def test_progress_counts_the_attacks_that_are_left(audit):
+    def done_before(last, methods):
+        seen = []
+        audit(method=methods, progress=lambda task, done, total: seen.append((task, done / total)))
+        shares = [(task, share) for task, share in seen if task.startswith("Auditing")]
+        assert shares[-1][1] == 1
+        return max(share for task, share in shares if last not in task)
 
-    def progress(task, done, total):
-        if task.startswith("Auditing"):
-            seen.append((task, done / total))
-
-    audit(method="pgd")
-    audit(method=["pgd", "tip-im"], progress=progress)
-    assert max(share for task, share in seen if "tip-im" not in task) < 0.01
-    assert seen[-1][1] == 1
+    assert done_before("pgd", ["pgd"]) < 0.1
+    assert done_before("tip-im", ["pgd", "tip-im"]) < 0.01
 
 
 def test_a_changed_photo_setting_or_result_is_never_served_stale(audit, attacked, tmp_path):

@@ -15,6 +15,7 @@ from diffattack.run import Arm, PairRecord, Trial
 # What a batch counts for if it was found complete: next to nothing, so that the time left is right,
 # but not 0, or a finished run would report a total of 0. A power of two adds up without rounding.
 FOUND = 2**-10
+UNALTERED = 2**-4  # Likewise for photos that are only scored, beside those that are attacked first.
 
 
 def work(audit: Audit, share: tuple[int, int] = (1, 1), progress: Progress = silent) -> None:
@@ -22,24 +23,29 @@ def work(audit: Audit, share: tuple[int, int] = (1, 1), progress: Progress = sil
     manifest, references = audit.manifest, References(audit)
     every = [(arm, n, b) for arm in manifest.arms for n, b in enumerate(manifest.batches(arm))]
     units = every[share[0] - 1 :: share[1]]
-    done, total = 0.0, float(sum(len(batch) for _, _, batch in units))
+    done, total = 0.0, sum(_effort(arm, batch) for arm, _, batch in units)
 
-    def advance(arm: Arm, running: int, fraction: float) -> None:
+    def advance(arm: Arm, running: float, fraction: float) -> None:
         progress(f"Auditing: {arm.method}", done + fraction * running, total)
 
     for wait in (False, True):
         held_elsewhere = []
         for arm, number, batch in units:
+            effort = _effort(arm, batch)
             with audit.run.claim(arm, number, wait) as claimed:
                 if not claimed:
                     held_elsewhere.append((arm, number, batch))
                     continue
-                worked = _complete(audit, references, arm, batch, partial(advance, arm, len(batch)))
+                worked = _complete(audit, references, arm, batch, partial(advance, arm, effort))
             weight = 1.0 if worked else FOUND
-            done += weight * len(batch)
-            total -= (1 - weight) * len(batch)
+            done += weight * effort
+            total -= (1 - weight) * effort
             advance(arm, 0, 0)
         units = held_elsewhere
+
+
+def _effort(arm: Arm, batch: list[PairRecord]) -> float:
+    return len(batch) * (UNALTERED if arm.kind == "clean" else 1.0)
 
 
 def _complete(
