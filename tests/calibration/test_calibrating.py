@@ -57,10 +57,11 @@ def test_bad_photos_are_named_and_left_out(tiny_cards, people, tmp_path, hub_cac
         calibrate(recognizer, {"a": [folder / "gone.png"]}, WholeFrame())
 
 
-def test_the_test_beds_thresholds_are_reproduced(testbed):
-    recognizer = load_recognizer(testbed / "models" / "mobileface.toml")
+@pytest.mark.parametrize(("name", "tolerance"), [("mobileface", 0.002), ("dlib", 0.0005)])
+def test_the_test_beds_thresholds_are_reproduced(testbed, name, tolerance):
+    recognizer = load_recognizer(testbed / "models" / f"{name}.toml")
     detector = load_detector(testbed / "models" / "yunet.onnx")
     ours = calibrate(recognizer, testbed / "celeba_hq" / "calibration", detector).recognizer
     expected = recognizer.card.calibration.thresholds
-    assert ours.card.calibration.thresholds == pytest.approx(expected, abs=0.01)
-    np.testing.assert_allclose(ours.mean, recognizer.mean, atol=0.01)
+    assert ours.card.calibration.thresholds == pytest.approx(expected, abs=tolerance)
+    np.testing.assert_allclose(ours.mean, recognizer.mean, atol=0.001)

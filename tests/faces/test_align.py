@@ -31,6 +31,15 @@ def test_a_crop_is_opencvs(place):
     np.testing.assert_allclose(crop.permute(1, 2, 0), expected, atol=0.02)
 
 
+def test_a_turned_face_is_cropped_as_in_training():
+    landmarks = face_at(1.3, 10, (160, 30))[0].landmarks
+    landmarks[2] += (25, 0)  # No similarity puts this nose on the template's.
+    matrix = SimilarityTransform.from_estimate(landmarks, ARCFACE).params[:2]
+    expected = cv2.warpAffine(astronaut() / np.float32(255), matrix, (112, 112))
+    crop = aligned_crop(astronaut(), Face(landmarks, (160, 30, 146, 146)), ARCFACE, (112, 112))
+    np.testing.assert_allclose(crop.permute(1, 2, 0), expected, atol=0.02)
+
+
 def test_a_large_face_is_shrunk_without_aliasing_or_shift():
     y, x = np.mgrid[:900, :900]
     pixels = np.dstack([x % 2 * 255, x / 4, y / 4]).round().astype(np.uint8)

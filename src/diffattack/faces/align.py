@@ -23,6 +23,17 @@ def similarity(points: Tensor, goal: Tensor) -> Tensor:
     return torch.cat([linear, end.mT - linear @ start.mT], -1)
 
 
+def placement(template: Tensor, landmarks: Tensor) -> Tensor:
+    """The (..., 2, 3) map from a crop's pixels to the photo's.
+
+    It inverts the fit of the landmarks to the template, with which recognisers are trained and
+    deployed. Fitting the other way round would crop a turned face several per cent tighter.
+    """
+    linear, shift = similarity(landmarks, template).split(2, -1)
+    inverse = linear.mT / linear[..., :1].square().sum(-2, keepdim=True)
+    return torch.cat([inverse, -inverse @ shift], -1)
+
+
 def sample(images: Tensor, matrix: Tensor, size: tuple[int, int]) -> Tensor:
     """Resample to `size` (height, width). `matrix` (B, 2, 3) maps result pixels into `images`."""
     height, width = images.shape[2:]
@@ -38,12 +49,12 @@ def sample(images: Tensor, matrix: Tensor, size: tuple[int, int]) -> Tensor:
 
 def warp(images: Tensor, landmarks: Tensor, template: Tensor, size: tuple[int, int]) -> Tensor:
     """Crops of (B, C, H, W) `images` in which (B, 5, 2) `landmarks` land on (5, 2) `template`."""
-    return sample(images, similarity(template, landmarks), size)
+    return sample(images, placement(template, landmarks), size)
 
 
 def aligned_crop(pixels: Pixels, face: Face, template: Points, size: tuple[int, int]) -> Tensor:
     """One (3, height, width) crop in [0, 1]. Its cost follows the face's size, not the photo's."""
-    matrix = similarity(torch.tensor(template), torch.tensor(face.landmarks)).numpy()
+    matrix = placement(torch.tensor(template), torch.tensor(face.landmarks)).numpy()
     stride = float(np.hypot(*matrix[:, 0]))
     corners = np.array([[x, y, 1] for x in (0, size[1]) for y in (0, size[0])]) @ matrix.T
     extent = np.array(pixels.shape[1::-1])

@@ -13,6 +13,7 @@ from diffattack.attacks.baselines.likeness import Likeness
 from diffattack.attacks.batch import Batch, per_row
 from diffattack.attacks.budget import Dissimilarity
 from diffattack.faces import ARCFACE, warp
+from diffattack.faces.align import sample, similarity
 
 SIZE = (112, 112)
 HEAVIEST = 128  # The most that the SSIM term may weigh.
@@ -40,12 +41,13 @@ class P3Mask(Attack):
         sources, landmarks = batch.sources.images, batch.sources.landmarks
         template = torch.tensor(ARCFACE, dtype=torch.float32, device=sources.device)
         faces = warp(sources, landmarks, template, SIZE)
+        onto_face = similarity(landmarks, template)
         likeness, dissimilarity = Likeness(batch), Dissimilarity(faces)
         radius, budget = self.epsilon / 255, 1 - self.face_ssim
 
         def wearing(mask: Tensor) -> Tensor:
             side = batch.sources.side
-            return (sources + warp(mask, template, landmarks, (side, side))).clamp(0, 1)
+            return (sources + sample(mask, onto_face, (side, side))).clamp(0, 1)
 
         mask, weight = torch.zeros_like(faces), faces.new_ones(len(faces))
         for step in batch.steps(self.steps):
