@@ -1,5 +1,6 @@
-# Each target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.12.
-PYTHON ?= python3
+# Each target sets up what it needs in .venv. Choose the interpreter with PYTHON=/path/to/python.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
@@ -22,7 +23,8 @@ bench: .venv/dev.installed
 	$(BIN)/python benchmarks/run.py
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not sys.version.startswith("$(VERSION)."))' || \
+		{ echo "Python $(VERSION) is needed. Install it, or name it: make PYTHON=/path/to/python" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/demo.installed: pyproject.toml constraints.txt | $(BIN)/pip

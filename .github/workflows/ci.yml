@@ -12,13 +12,9 @@ jobs:
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 60
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.12"]
     # Debian, for its Chromium and Slurm. The test cluster needs a host name that is on loopback.
     container:
-      image: python:${{ matrix.python }}-bookworm
+      image: python:3.14-bookworm
       options: --init --hostname localhost
     steps:
       - uses: actions/checkout@v4

@@ -20,7 +20,7 @@ class Compute:
     dtype: torch.dtype = torch.float32
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: Precision = "auto") -> "Compute":
+    def choose(cls, device: str = "auto", precision: Precision = "auto") -> Compute:
         """`auto` is a CUDA GPU if there is one, and bfloat16 where the hardware has it."""
         chosen = find_device(device)
         if precision == "auto":

@@ -23,7 +23,7 @@ class Sighted:
     photo: Photo
     face: Face
 
-    def cropped(self) -> "Sighted":
+    def cropped(self) -> Sighted:
         """Without the distant parts of a large photo, so that many can be held at once."""
         reach = 3 * self.face.size
         left, top = np.maximum(self.face.centre - reach, 0).astype(int)

@@ -2,13 +2,11 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from diffattack.errors import DiffAttackError
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -16,7 +14,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" (did you mean {close[0]}?)" if close else ""
 
 
-def validated(
+def validated[Model: BaseModel](
     model: type[Model],
     values: Mapping[str, Any],
     subject: str,

@@ -31,7 +31,7 @@ class Portraits:
         between: Tensor = (self.landmarks[:, :1] - self.landmarks[:, 1:2]).norm(dim=2, keepdim=True)
         return between
 
-    def mirrored(self) -> "Portraits":
+    def mirrored(self) -> Portraits:
         left_eye, right_eye, nose, left_lip, right_lip = self.landmarks.unbind(1)
         x, y = torch.stack([right_eye, left_eye, nose, right_lip, left_lip], 1).unbind(2)
         return Portraits(self.images.flip(3), torch.stack([self.side - 1 - x, y], 2))
@@ -101,7 +101,8 @@ class Batch:
 @torch.no_grad()
 def _embedded(portraits: Portraits, surrogate: Surrogate, mirror: bool) -> Tensor:
     parts = []
-    for part in map(Portraits, portraits.images.split(AT_ONCE), portraits.landmarks.split(AT_ONCE)):
+    images, landmarks = portraits.images.split(AT_ONCE), portraits.landmarks.split(AT_ONCE)
+    for part in map(Portraits, images, landmarks, strict=True):
         embeddings = part.embedded(surrogate)
         parts.append(embeddings + part.mirrored().embedded(surrogate) if mirror else embeddings)
     return torch.cat(parts)

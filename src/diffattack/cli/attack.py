@@ -96,20 +96,20 @@ def attack(
     raise typer.Exit(int(len(outcomes) < len(documents)))
 
 
-def _cells(score: "Score") -> list[str]:
+def _cells(score: Score) -> list[str]:
     after = "no face" if score.after is None else f"{score.after:.3f}"
     verdict = {True: "fooled", False: "not fooled", None: "no verdict"}[score.fooled]
     return [score.model, score.role, f"{score.before:.3f}", after, verdict]
 
 
-def print_outcome(outcome: "Outcome") -> None:
+def print_outcome(outcome: Outcome) -> None:
     say(f"Wrote {outcome.output}. The face that was altered: {outcome.face}.\n")
     header = ("model", "role", "before", "after", "verdict", "threshold")
     print_table(header, ([*_cells(s), s.threshold or "none"] for s in outcome.scores))
     _print_closing([outcome])
 
 
-def _print_rows(outcomes: list["Outcome"], rows: int, output: Path) -> None:
+def _print_rows(outcomes: list[Outcome], rows: int, output: Path) -> None:
     from diffattack.metrics.intervals import rate
 
     print_table(
@@ -137,7 +137,7 @@ def _print_rows(outcomes: list["Outcome"], rows: int, output: Path) -> None:
         _print_closing(outcomes)
 
 
-def _print_closing(outcomes: list["Outcome"]) -> None:
+def _print_closing(outcomes: list[Outcome]) -> None:
     def mean(name: str) -> float:
         return fmean(getattr(outcome.quality, name) for outcome in outcomes)
 

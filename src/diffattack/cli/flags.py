@@ -74,7 +74,7 @@ def _value(text: str) -> Any:
     for spelling in (text, f"[{text}]" if "," in text else ""):
         try:
             return tomllib.loads(f"value = {spelling}")["value"]
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
     return text
 

@@ -60,12 +60,12 @@ def protect(
     raise typer.Exit(int(any(r.status in ("still-recognised", "left-out") for r in results)))
 
 
-def _name_failure(result: "Result") -> None:
+def _name_failure(result: Result) -> None:
     if result.error:
         warn(result.error)
 
 
-def _print_summary(results: list["Result"], output: Path, limits: str) -> None:
+def _print_summary(results: list[Result], output: Path, limits: str) -> None:
     def cosine(value: float | None) -> str:
         return "" if value is None else f"{value:.3f}"
 

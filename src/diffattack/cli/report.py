@@ -64,7 +64,7 @@ def import_scores(
     report(run, no_images, fail_above, json)
 
 
-def conclude(summary: "Summary", output: Path, json: bool) -> NoReturn:
+def conclude(summary: Summary, output: Path, json: bool) -> NoReturn:
     from diffattack.report.main_tables import asr_table
     from diffattack.run import RunFolder
 

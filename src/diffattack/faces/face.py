@@ -39,7 +39,7 @@ class Face:
         across, down = self.landmarks[1] - self.landmarks[0]
         return float(np.degrees(np.arctan2(down, across)))
 
-    def is_at(self, other: "Face") -> bool:
+    def is_at(self, other: Face) -> bool:
         """Whether two detections are of one face."""
         return bool(np.linalg.norm(self.centre - other.centre) < 0.4 * max(self.size, other.size))
 

@@ -13,7 +13,7 @@ OFFLINE = (
 )
 
 
-def load_detector(detector: "str | Path | Detector" = "yunet") -> Detector:
+def load_detector(detector: str | Path | Detector = "yunet") -> Detector:
     """`yunet` (from the hub), `dlib`, `whole-frame`, or the path of a YuNet model."""
     match detector:
         case Detector():

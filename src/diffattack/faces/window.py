@@ -50,7 +50,7 @@ class Window:
     side: int
 
     @classmethod
-    def around(cls, face: Face, pixels: Pixels) -> "Window":
+    def around(cls, face: Face, pixels: Pixels) -> Window:
         height, width = pixels.shape[:2]
         eyes, mouth = face.landmarks[:2].mean(0), face.landmarks[3:].mean(0)
         between_eyes = np.linalg.norm(face.landmarks[1] - face.landmarks[0])

@@ -32,7 +32,7 @@ class Matchup:
     @classmethod
     def of(
         cls, name: str, source: PhotoLike, targets: Sequence[PhotoLike], choice: FaceChoice
-    ) -> "Matchup":
+    ) -> Matchup:
         photo, detector = as_photo(source), choice.panel.detector
         chosen = Sighted(photo, choice.one(photo))
         wanted = [Sighted(p, detector.require_face(p)).cropped() for p in map(as_photo, targets)]

@@ -25,10 +25,10 @@ class Assignment:
     def devices(self) -> list[str]:
         return [device.strip() for device in self.plan.device.split(",")]
 
-    def on(self, device: str) -> "Assignment":
+    def on(self, device: str) -> Assignment:
         return replace(self, device=device)
 
-    def split(self, parts: int) -> list["Assignment"]:
+    def split(self, parts: int) -> list[Assignment]:
         """Shares that have no batch in common, and together make up this one."""
         index, count = self.share
         return [replace(self, share=(index + n * count, count * parts)) for n in range(parts)]

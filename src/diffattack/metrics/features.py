@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +37,8 @@ class Features:
     @torch.no_grad()
     def __call__(self, images: Sequence[Pixels]) -> NDArray[np.float32]:
         """(N, size) features. The images may differ in size."""
-        rows, remaining = [np.empty((0, self.size), np.float32)], iter(images)
-        while batch := list(islice(remaining, BATCH)):
+        rows = [np.empty((0, self.size), np.float32)]
+        for batch in batched(images, BATCH, strict=False):
             rows.append(self.of_batch(batch).cpu().numpy())
         return np.concatenate(rows)
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 def load_features(
     name: Literal["dinov2", "inception"],
     weights: Path | None = None,
-    device: "torch.device | str" = "cpu",
-) -> "Features":
+    device: torch.device | str = "cpu",
+) -> Features:
     """`weights` is DINOv2's folder or Inception's file. Without it, they are downloaded."""
     from diffattack.metrics.features import EXTRACTORS
 

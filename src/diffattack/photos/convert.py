@@ -1,7 +1,7 @@
 """Accept a photo in whatever form a notebook holds it."""
 
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from diffattack.photos.decode import from_image, read_photo
 from diffattack.photos.opening import explained
 from diffattack.photos.photo import Photo, Pixels
 
-PhotoLike: TypeAlias = Photo | str | Path | Image.Image | NDArray[Any]
+type PhotoLike = Photo | str | Path | Image.Image | NDArray[Any]
 
 # Resampling leaves floats a hair outside [0, 1]. This much rounds to the same level anyway.
 _SLACK = 0.4 / 255

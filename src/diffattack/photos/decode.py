@@ -87,7 +87,7 @@ def from_image(image: Image.Image, name: str, file: BinaryIO | None = None) -> P
 def _orientation(image: Image.Image) -> int:
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
-    except (SyntaxError, ValueError, struct.error):
+    except SyntaxError, ValueError, struct.error:
         # Viewers show a photo with unreadable EXIF as it is stored.
         return 1
     return orientation if isinstance(orientation, int) else 1

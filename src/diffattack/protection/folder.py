@@ -101,7 +101,7 @@ class OutputFolder:
     def _receipt(self, name: str) -> Receipt | None:
         try:
             return Receipt.model_validate_json(self._receipt_path(name).read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return None
 
     def _receipt_path(self, name: str) -> Path:

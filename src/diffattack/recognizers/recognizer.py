@@ -124,7 +124,7 @@ class Recognizer:
     def probe_embeddings(self) -> Embedding:
         return self.embed_crops(self.probe)
 
-    def is_same_network(self, other: "Recognizer") -> bool:
+    def is_same_network(self, other: Recognizer) -> bool:
         """Judged by behaviour: one network may come under two names, formats or precisions."""
         ours, theirs = self.probe_embeddings, other.probe_embeddings
         if ours.shape != theirs.shape:
@@ -133,7 +133,7 @@ class Recognizer:
         agreement = ours @ theirs - SAME_NETWORK * np.linalg.norm(ours) * np.linalg.norm(theirs)
         return self.digest == other.digest or bool(agreement > 0)
 
-    def seen_by(self, detector: Detector) -> "Recognizer":
+    def seen_by(self, detector: Detector) -> Recognizer:
         """Itself; or for `WholeFrame`, with landmarks that shrink the frame to the input."""
         if not isinstance(detector, WholeFrame):
             return self

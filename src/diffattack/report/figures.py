@@ -32,7 +32,7 @@ class Figures:
     paper: dict[str, Published]
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Figures":
+    def of(cls, evidence: Evidence) -> Figures:
         manifest = evidence.manifest
         return cls(
             pairs=evidence.count,

@@ -27,7 +27,7 @@ class Matcher:
     thresholds: dict[str, float]
 
     @classmethod
-    def of(cls, model: ModelRecord, fmr: float) -> "Matcher":
+    def of(cls, model: ModelRecord, fmr: float) -> Matcher:
         known = {fmr_name(float(rate)): value for rate, value in model.thresholds.items()}
         if (rate := fmr_name(fmr)) in known:
             return cls(model.name, "cosine", known[rate], rate, model.origin, known)

@@ -121,7 +121,7 @@ def as_latex(table: Table) -> str:
             *(r"\begin{table}", r"\centering", rf"\caption{{{text(' '.join(caption))}}}"),
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *(rf"\begin{{tabular}}{{{columns}}}", r"\hline"),
-            *(line(map(heading, table.header, columns)), r"\hline"),
+            *(line(map(heading, table.header, columns, strict=True)), r"\hline"),
             *(line(map(text, row)) for row in table.rows[start : start + PAGE_ROWS]),
             *(r"\hline", r"\end{tabular}}", r"\end{table}"),
         ]

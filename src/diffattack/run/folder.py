@@ -56,7 +56,7 @@ class RunFolder:
     def _stored_manifest(self) -> dict[str, Any]:
         try:
             document = dict(json.loads(read_text(self.manifest_path, MAX_MANIFEST_MB, "JSON")))
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             return {}
         if document.get("format", FORMAT) != FORMAT:
             raise DiffAttackError(
@@ -89,7 +89,7 @@ class RunFolder:
         """None unless it is stored whole and was made under `key`."""
         try:
             trial = Trial.model_validate_json(self._trial_path(arm, pair).read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return None
         return trial if trial.key == key else None
 
@@ -108,7 +108,7 @@ class RunFolder:
         """What the network with that digest gave for the image with that hash."""
         try:
             return np.array(np.load(self._vector_path(network, image), mmap_mode="r"), np.float32)
-        except (OSError, ValueError, EOFError):
+        except OSError, ValueError, EOFError:
             return None
 
     def write_vector(self, network: str, image: str, vector: NDArray[np.float32]) -> None:

@@ -20,13 +20,13 @@ class Trace:
     deepest: Tensor  # (B, C, h, w): what enters the middle block.
     attention: list[Tensor]  # Self-attention's logits: (B, heads, tokens, tokens) for each layer.
 
-    def structure_change(self, other: "Trace") -> Tensor:
+    def structure_change(self, other: Trace) -> Tensor:
         """(B,). It is 0 on a backbone with no self-attention."""
         pairs = zip(self.attention, other.attention, strict=True)
         none = self.clean.new_zeros(len(self.clean))
         return sum(((ours - theirs).square().mean((1, 2, 3)) for ours, theirs in pairs), none)
 
-    def meaning_change(self, other: "Trace") -> Tensor:
+    def meaning_change(self, other: Trace) -> Tensor:
         """(B,)."""
         return 1 - F.cosine_similarity(self.deepest, other.deepest).mean((1, 2))
 

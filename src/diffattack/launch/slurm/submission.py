@@ -52,7 +52,7 @@ class Submission:
     def status(self, shard: Assignment) -> Status:
         try:
             return Status.model_validate_json(self._status_file(shard).read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return Status(stage="preparing")
 
     def _status_file(self, shard: Assignment) -> Path:
