@@ -71,20 +71,20 @@ def hub(tmp_path, monkeypatch):
         "HF_HUB_OFFLINE": False,
         "HF_HUB_DISABLE_TELEMETRY": True,
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-        "HF_HUB_ETAG_TIMEOUT": 10**6,
+        "HF_HUB_ETAG_TIMEOUT": 10**9,
     }
     for name, value in settings.items():
         monkeypatch.setattr(constants, name, value)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
-    connect = socket.create_connection
+    look_up = socket.getaddrinfo
 
-    def only_this_hub(address, *arguments, **options):
-        if address != server.server_address:
-            pytest.fail(f"a test tried to reach {address}")
-        return connect(address, *arguments, **options)
+    def only_this_hub(host, port, *arguments, **options):
+        if (host, port) != server.server_address:
+            pytest.fail(f"a test tried to reach {host}:{port}")
+        return look_up(host, port, *arguments, **options)
 
-    monkeypatch.setattr(socket, "create_connection", only_this_hub)
+    monkeypatch.setattr(socket, "getaddrinfo", only_this_hub)
     huggingface_hub.close_session()
     yield server
     huggingface_hub.close_session()

@@ -12,6 +12,7 @@ from pathlib import Path
 from diffattack.errors import DiffAttackError
 
 PATIENCE_SECONDS = 15.0
+_DAY_SECONDS = 24 * 60 * 60
 
 
 def hub_file(repo: str, filename: str, offline: str) -> Path:
@@ -68,8 +69,10 @@ def _files(folder: Path) -> list[str]:
 
 def _knock(repo: str) -> None:
     """Fail soon on a silent hub: a download's first request may wait without any limit."""
-    from huggingface_hub import HfApi
+    from huggingface_hub import HfApi, constants
 
+    # Set to weeks or more, as for a slow mirror, this wait overflows the client's socket timer.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY_SECONDS)
     HfApi().model_info(repo, timeout=PATIENCE_SECONDS)
 
 
