@@ -1,3 +1,4 @@
+import hashlib
 import os
 import sys
 from importlib.util import find_spec
@@ -76,6 +77,22 @@ def test_inception_is_torch_fidelitys(inception_class, tmp_path, monkeypatch):
     np.testing.assert_allclose(second, expected[0], atol=1e-4)
     assert features.label == "FID"
     assert not np.allclose(first, second, atol=1e-3)
+
+
+def test_inception_is_fetched_once_and_checked(inception_class, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(inception_class, "load_state_dict", lambda *_: None)
+    old = tmp_path / "weights-00000000.pth"
+    torch.save({"weight": torch.ones(1)}, old, _use_new_zipfile_serialization=False)
+    address = f"{inception_class.__module__}.URL_INCEPTION_V3"
+    monkeypatch.setattr(address, old.as_uri())
+    with pytest.raises(DiffAttackError, match="damaged"):
+        load_features("inception")
+    right = old.rename(tmp_path / f"weights-{hashlib.sha256(old.read_bytes()).hexdigest()[:8]}.pth")
+    monkeypatch.setattr(address, right.as_uri())
+    assert load_features("inception").label == "FID"
+    right.unlink()
+    assert load_features("inception").label == "FID"
 
 
 def test_a_weights_file_cannot_run_code(inception_class, tmp_path):

@@ -18,6 +18,7 @@ from diffattack.errors import DiffAttackError, import_extra
 from diffattack.faces import to_tensor
 from diffattack.files import hub_folder
 from diffattack.photos import Pixels
+from diffattack.state_dicts import read_state_dict
 
 DINOV2 = "facebook/dinov2-small"
 DINOV2_SIDE = 224
@@ -78,12 +79,8 @@ def inception(weights: Path | None, device: torch.device | str) -> Features:
     library = import_extra("torch_fidelity.feature_extractor_inceptionv3", "fid")
     url = library.URL_INCEPTION_V3
     try:
-        if weights is None:
-            state = torch.hub.load_state_dict_from_url(
-                url, map_location="cpu", progress=False, check_hash=True, weights_only=True
-            )
-        else:
-            state = torch.load(weights, "cpu", weights_only=True)
+        with (weights or _downloaded(url)).open("rb") as file:
+            state = read_state_dict(file)
         # torch-fidelity unpickles whatever it is given, so it gets a copy that holds only tensors.
         tensors = io.BytesIO()
         torch.save(state, tensors)
@@ -109,6 +106,15 @@ def inception(weights: Path | None, device: torch.device | str) -> Features:
 
 
 EXTRACTORS = {"dinov2": dinov2, "inception": inception}
+
+
+def _downloaded(url: str) -> Path:
+    """In PyTorch's cache, where torch-fidelity keeps it too. Its name ends in its hash's start."""
+    path = Path(torch.hub.get_dir(), "checkpoints", url.rpartition("/")[2])
+    if not path.is_file():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torch.hub.download_url_to_file(url, str(path), path.stem.rpartition("-")[2], progress=False)
+    return path
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Fill a network from a PyTorch state-dict file, without running any code that the file holds."""
 
-import pickle
 from collections.abc import Callable
 from itertools import pairwise
 from typing import BinaryIO
@@ -8,6 +7,8 @@ from typing import BinaryIO
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
+
+from diffattack.state_dicts import read_state_dict
 
 
 def load_checkpoint(file: BinaryIO, build: Callable[[], nn.Module]) -> nn.Module:
@@ -27,20 +28,8 @@ def _is_for_training(key: str) -> bool:
 
 
 def _read_state(file: BinaryIO) -> dict[str, Tensor]:
-    try:
-        state = torch.load(file, weights_only=True, map_location="cpu")
-    except pickle.UnpicklingError as error:
-        raise ValueError(
-            "it holds something other than plain tensors, such as code, which is never run"
-        ) from error
-    except Exception as error:  # Damaged bytes surface from torch as almost any exception type.
-        raise ValueError("it is cut off, damaged or not a PyTorch checkpoint") from error
-    if not isinstance(state, dict) or not all(
-        isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
-    ):
-        raise ValueError("it is not a state dict, which maps names to tensors")
     # A network saved from inside DataParallel has this prefix on every key.
-    return {key.removeprefix("module."): value for key, value in state.items()}
+    return {key.removeprefix("module."): value for key, value in read_state_dict(file).items()}
 
 
 def _check_layout(found: dict[str, Tensor], wanted: dict[str, Tensor]) -> None:
